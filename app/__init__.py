@@ -1,0 +1,1 @@
+"""Ordinate: a table in, a regression model out."""

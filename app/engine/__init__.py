@@ -1,0 +1,1 @@
+"""The mathematics: blocks of rows in, arrays out. No HTTP, SQL or files."""

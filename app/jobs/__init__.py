@@ -1,0 +1,1 @@
+"""Runs fits outside the server process."""
