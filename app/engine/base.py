@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     GetPydanticSchema,
     SerializationInfo,
@@ -27,6 +28,11 @@ class Spec(BaseModel):
 
     def replace(self, **options: object) -> Self:
         return self.model_copy(update=options)
+
+
+def default_kind(kind: str) -> BeforeValidator:
+    """Lets a request leave out the `kind` of a union's usual member."""
+    return BeforeValidator(lambda v: {"kind": kind, **v} if isinstance(v, dict) else v)
 
 
 def _array_or_name(value: object, info: ValidationInfo) -> NDArray[Any]:

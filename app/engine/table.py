@@ -74,7 +74,17 @@ class Block:
 
     def take(self, rows: Integers | Mask | slice) -> "Block":
         labels = [Labels(column.codes[rows], column.values) for column in self.labels]
-        return Block(self.numbers[rows], labels)
+        return Block(take_rows(self.numbers, rows), labels)
+
+
+def take_rows(matrix: Floats, rows: Integers | Mask | slice) -> Floats:
+    """`matrix[rows]`, gathered along memory, which is several times faster when column-major."""
+    if isinstance(rows, slice):
+        return matrix[rows]
+    places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+    if matrix.flags.f_contiguous:
+        return matrix.T.take(places, axis=1).T
+    return matrix[places]
 
 
 class Table(Protocol):

@@ -1,0 +1,84 @@
+"""What a running fit tells the outside, and how the outside stops it."""
+
+from pydantic import BaseModel
+
+HISTORY_POINTS = 10_000
+
+_Point = tuple[int, float, float | None, float | None]
+
+
+class Cancelled(Exception):
+    """The fit was told to stop."""
+
+
+class History(BaseModel):
+    """Lists of one length, oldest first. A list that does not apply is null."""
+
+    iteration: list[int] = []
+    train: list[float] = []
+    validation: list[float] | None = None
+    learning_rate: list[float] | None = None
+
+
+class Monitor:
+    """The fit writes to it; another thread may read it or cancel."""
+
+    def __init__(
+        self, parent: "Monitor | None" = None, weight: float = 1.0, *, records: bool = True
+    ) -> None:
+        self.progress = 0.0
+        self.records = records
+        """False where nobody reads the history, so that a solver may skip computing it."""
+        self.share: float = weight * (parent.share if parent else 1.0)
+        """This step's part of the whole job."""
+        self._parent = parent
+        self._weight = weight
+        self._root: Monitor = parent._root if parent else self
+        self._cancelled = False
+        self._points: list[_Point] = []
+        self._latest: _Point | None = None
+        self._stride = 1
+
+    def portion(self, weight: float, *, records: bool = False) -> "Monitor":
+        """A monitor for a step that is `weight` of this one. Steps may run side by side."""
+        return Monitor(self, weight, records=records and self.records)
+
+    def advance(self, progress: float = 0.0) -> None:
+        """Report this step's progress from 0 to 1, and stop here if the job was cancelled."""
+        if self._root._cancelled:
+            raise Cancelled
+        if progress > self.progress:
+            self._add(min(progress, 1.0) - self.progress)
+
+    def _add(self, step: float) -> None:
+        self.progress = min(self.progress + step, 1.0)
+        if self._parent:
+            self._parent._add(step * self._weight)
+
+    def cancel(self) -> None:
+        self._root._cancelled = True
+
+    def record(
+        self, train: float, validation: float | None = None, learning_rate: float | None = None
+    ) -> None:
+        """Add the next iteration's errors, which must be finite, to the history."""
+        if self.records:
+            self._root._append(train, validation, learning_rate)
+
+    def _append(self, train: float, validation: float | None, rate: float | None) -> None:
+        passed = self._latest[0] if self._latest else 0
+        self._latest = (passed + 1, train, validation, rate)
+        if passed % self._stride == 0 and len(self._points) == HISTORY_POINTS:
+            self._points = self._points[::2]
+            self._stride *= 2
+        if passed % self._stride == 0:
+            self._points.append(self._latest)
+
+    def history(self) -> History:
+        points, latest = self._root._points[:], self._root._latest
+        if not points or latest is None:
+            return History()
+        if latest[0] > points[-1][0]:
+            points = [*points[: HISTORY_POINTS - 1], latest]
+        lists = zip(History.model_fields, zip(*points, strict=True), strict=True)
+        return History.model_validate({name: row for name, row in lists if None not in row})

@@ -1,0 +1,163 @@
+"""The rows that an estimator is given: encoded, in blocks, and readable again."""
+
+import operator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from app.engine.base import Floats, Integers
+from app.engine.encoding import Encoding
+from app.engine.monitor import Monitor
+from app.engine.parallel import spread
+from app.engine.partition import Fold, Parts
+from app.engine.source import Batch, Source
+from app.engine.table import take_rows
+
+CACHE_BYTES = 2**29
+MAX_TASKS = 16
+
+
+class Statistic(Protocol):
+    """A summary of rows that can be merged with that of other rows."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def __add__(self, other: Self) -> Self: ...
+
+
+S = TypeVar("S", bound=Statistic)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Inputs X, shape (n, terms), finite and not yet standardised; and y, already transformed.
+
+    Arrays may be read-only, in either memory order.
+    """
+
+    source: Source
+    parts: Parts
+    encoding: Encoding
+    layout: Hashable
+
+    @classmethod
+    def of(cls, source: Source, parts: Parts) -> "Rows":
+        return cls(source, parts, *source.encoding(parts))
+
+    @classmethod
+    def of_fold(cls, source: Source, fold: Fold) -> tuple["Rows", "Rows"]:
+        """The training and held rows, both encoded by what the training rows teach."""
+        train = cls.of(source, fold.train)
+        return train, cls(source, fold.held, train.encoding, train.layout)
+
+    def __len__(self) -> int:
+        return self.source.partition.count(self.parts)
+
+    @property
+    def seed(self) -> int:
+        return self.source.seed
+
+    def folds(self) -> list[tuple["Rows", "Rows"]]:
+        """The inner split that all tuning shares."""
+        folds = self.source.partition.inner_folds(self.parts)
+        return [Rows.of_fold(self.source, fold) for fold in folds]
+
+    def batches(self, indices: Sequence[int] | None = None) -> Iterator[Batch]:
+        """The rows before encoding, in pieces whose encoding is of bounded size."""
+        for index, rows in self.source.selections(self.parts, indices):
+            batch = self.source.batch(index)
+            every = len(rows) == len(batch.actual)
+            for piece in self.encoding.pieces(len(rows)):
+                yield batch.take(piece if every else rows[piece])
+
+    def encode(self, batch: Batch) -> tuple[Floats, Floats]:
+        X = self.encoding.encode(batch.features, complete=self.source.complete)
+        return X, self.source.transform.forward(batch.actual)
+
+    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        return map(self.encode, self.batches())
+
+    def arrays(self, dtype: type[np.floating] = np.float64) -> tuple[Floats, Floats]:
+        """A fresh row-major copy of every row. `Estimator.check` must have allowed its size."""
+        X, y = np.empty((len(self), len(self.encoding.terms)), dtype), np.empty(len(self))
+        start = 0
+        for inputs, labels in self.blocks():
+            end = start + len(labels)
+            X[start:end], y[start:end], start = inputs, labels, end
+        return X, y
+
+    def sample(self, limit: int) -> tuple[Floats, Floats]:
+        """At most `limit` rows, chosen by the seed, in the table's order."""
+        return self.encode(self.source.sample(self.parts, limit))
+
+    def block_runs(self) -> list[range]:
+        """The table's blocks as a few tasks, the same on any number of cores."""
+        indices = self.source.block_indices
+        step = -(-len(indices) // MAX_TASKS)
+        return [indices[start : start + step] for start in range(0, len(indices), step)]
+
+    def statistic(self, measure: Callable[[Floats, Floats], S], monitor: Monitor) -> S:
+        """`measure(X, y)` summed over the rows. It must be picklable, and hash by value.
+
+        One pass measures every part of the table, so other folds that use an equal measure and
+        encode rows alike need no pass of their own.
+        """
+        cache, key = self.source.statistics, (self.layout, measure)
+        by_part: dict[int, S] | None = cache.get(key)
+        if by_part is None:
+            by_part = self._measure_parts(measure, monitor)
+            _make_room(cache)
+            cache[key] = by_part
+        return reduce(operator.add, (by_part[part] for part in self.parts if part in by_part))
+
+    def _measure_parts(
+        self, measure: Callable[[Floats, Floats], S], monitor: Monitor
+    ) -> dict[int, S]:
+        parts = tuple(range(len(self.source.partition.sizes)))
+        everything = Rows(self.source, parts, self.encoding, self.layout)
+        runs, by_part = self.block_runs(), dict[int, S]()
+        work = partial(everything._measure_run, measure, monitor)
+        for done, measured in enumerate(spread(work, runs, heavy=len(runs) > 3), start=1):
+            for part, statistic in measured.items():
+                _merge(by_part, part, statistic)
+            monitor.advance(done / len(runs))
+        return by_part
+
+    def _measure_run(
+        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, indices: range
+    ) -> dict[int, S]:
+        by_part: dict[int, S] = {}
+        for batch in self.batches(indices):
+            monitor.advance()
+            X, y = self.encode(batch)
+            for part, rows in _rows_by_part(batch.parts):
+                _merge(by_part, part, measure(take_rows(X, rows), y[rows]))
+        return by_part
+
+
+def _rows_by_part(parts: Integers) -> Iterator[tuple[int, Integers | slice]]:
+    if parts.min() == parts.max():
+        yield int(parts[0]), slice(None)
+        return
+    order, start = np.argsort(parts, kind="stable"), 0
+    for part, end in enumerate(np.bincount(parts).cumsum().tolist()):
+        if end > start:
+            yield part, order[start:end]
+        start = end
+
+
+def _merge(by_part: dict[int, S], part: int, statistic: S) -> None:
+    by_part[part] = by_part[part] + statistic if part in by_part else statistic
+
+
+def _make_room(cache: dict[Hashable, dict[int, S]]) -> None:
+    """Forget the oldest entries past the budget. Folds share the cache, with no lock."""
+    total = 0
+    for key, by_part in reversed(cache.copy().items()):
+        total += sum(statistic.nbytes for statistic in by_part.values())
+        if total > CACHE_BYTES:
+            cache.pop(key, None)
