@@ -52,5 +52,7 @@ def _pool(errors: Sequence[Outcome], sizes: Sequence[int]) -> Outcome:
             return error
         total += error * size
     if not math.isfinite(total):
-        return FitFailed("diverged", "The fit's predictions overflow; use fewer terms or a penalty.")
+        return FitFailed(
+            "diverged", "The fit's predictions overflow; use fewer terms or a penalty."
+        )
     return total / sum(sizes)

@@ -63,10 +63,10 @@ class Predictor(Learned):
     def predict(self, X: Floats) -> Floats:
         raise NotImplementedError
 
-    @property
-    def additive(self) -> bool:
-        """Whether a prediction is a sum of one function of each input."""
-        return False
+    def additive_parts(self, X: Floats) -> tuple[float, Floats] | None:
+        """Where a prediction is a sum of one function of each input: the mean training
+        prediction, and what each input adds to it, in the shape of X."""
+        return None
 
     def linear_form(self) -> tuple[Floats, float] | None:
         """The weights and bias over the standardised `terms`, where there are such."""

@@ -1,6 +1,5 @@
 """How one column becomes a model's inputs, as learned from training rows."""
 
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -17,7 +16,6 @@ WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 Cycle = Literal["year", "week", "day"]
 _PERIODS = {"year": YEAR, "day": DAY}
 _HARMONICS = (1, 2)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class _Measured(Learned):
@@ -63,8 +61,7 @@ class DateInput(_Measured):
         return terms
 
     def show(self, value: float) -> str:
-        moment = _EPOCH + timedelta(seconds=round(value))
-        return moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00")
+        return str(np.datetime64(round(value), "s")).removesuffix("T00:00:00")
 
 
 def _names(cycle: Cycle) -> list[str]:

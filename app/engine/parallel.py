@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -47,7 +49,8 @@ def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iter
 def _run(work: Callable[[Item], Result], item: Item) -> Result:
     token = _inside_spread.set(True)
     try:
-        return work(item)
+        with np.errstate(all="ignore"):  # as in `train`: solvers look at their results
+            return work(item)
     finally:
         _inside_spread.reset(token)
 

@@ -69,7 +69,7 @@ class DateTally(NumberTally):
         days = np.array(list(self.days.within(parts)), dtype=np.float64)
         months = len(np.unique(days % 365.25 // 30.4375))
         rows = self.filled[list(parts)].sum()
-        yearly = span >= 360 and (months >= 10 or span >= 700 and months >= 4) and rows >= 18
+        yearly = span >= 360 and (months >= 10 or (span >= 700 and months >= 4)) and rows >= 18
         supported: dict[Cycle, bool] = {
             "year": bool(yearly and (span >= 540 or rows >= 100)),
             "week": bool(span >= 13 and rows >= 28 and len(days) >= min(span / 3, 200)),

@@ -1,0 +1,63 @@
+"""Turns a plan's validation into a partition of one table's rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.engine.base import Floats, Mask
+from app.engine.partition import DROPPED, Partition, PartNumbers
+from app.engine.planning import Plan
+from app.engine.table import Block, Table, join_blocks
+from app.errors import InvalidInput
+
+_COUNTING_STEP = 2**20
+
+
+def partition_rows(plan: Plan, table: Table) -> Partition:
+    validation = plan.validation
+    labelled = _labelled(table, plan.target.name) if plan.target.missing else slice(None)
+    keys = _keys(plan, table, labelled)
+    rng = np.random.default_rng(plan.recipe.seed)
+    parts = validation.deal(plan.shape.rows, keys, plan.tunes, rng)
+    sizes = _sizes(parts, plan.shape.parts)
+    served, folds = validation.arrange(plan.tunes)
+    # Rows that share a moment stay together, which can leave a period empty.
+    filled = [fold for fold in folds if all(any(sizes[part] for part in side) for side in fold)]
+    if folds and not filled:
+        raise InvalidInput(
+            "invalid_validation",
+            f"Column {validation.key_column!r} has too few different values to split by.",
+        )
+    if plan.target.missing:
+        dealt, parts = parts, np.full(table.profile.rows, DROPPED, dtype=np.int16)
+        parts[labelled] = dealt
+    return Partition(parts, sizes, served, filled, validation.in_time_order)
+
+
+def _column(table: Table, name: str) -> Iterator[Block]:
+    return (table.block(index, [name]) for index in range(len(table.block_sizes)))
+
+
+def _labelled(table: Table, target: str) -> Mask:
+    return np.concatenate([~np.isnan(block.numbers[:, 0]) for block in _column(table, target)])
+
+
+def _keys(plan: Plan, table: Table, labelled: Mask | slice) -> Floats | None:
+    if (name := plan.validation.key_column) is None:
+        return None
+    column = join_blocks(list(_column(table, name))).take(labelled)
+    keys = column.labels[0].codes.astype(np.float64) if column.labels else column.numbers[:, 0]
+    if gaps := int(np.count_nonzero(keys < 0 if column.labels else np.isnan(keys))):
+        raise InvalidInput(
+            "invalid_validation",
+            f"Column {name!r} is empty in {gaps:,} row(s), which validation cannot place; "
+            "fill it in or remove those rows.",
+        )
+    return keys
+
+
+def _sizes(parts: PartNumbers, count: int) -> list[int]:
+    """In steps, since bincount would widen every part number to 64 bits at once."""
+    steps = range(0, len(parts), _COUNTING_STEP)
+    counts = [np.bincount(parts[at : at + _COUNTING_STEP], minlength=count) for at in steps]
+    return [int(size) for size in np.sum(counts, axis=0)]

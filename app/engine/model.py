@@ -1,0 +1,49 @@
+"""A trained model: everything that predicting, explaining and plotting need."""
+
+from functools import cached_property
+
+import numpy as np
+
+from app.engine.base import Floats, Learned
+from app.engine.encoding import Encoding
+from app.engine.estimator import Coefficients
+from app.engine.families import AnyPredictor
+from app.engine.intervals import Calibration
+from app.engine.monitor import History
+from app.engine.recipe import Recipe
+from app.engine.report import Report
+from app.engine.sample import Sample
+from app.engine.screening import Domain
+from app.engine.search import SearchResult
+from app.engine.table import Block, ColumnSchema
+
+
+class Model(Learned):
+    spec: Recipe
+    target: ColumnSchema
+    never_negative: bool
+    """Whether the training target was."""
+    encoding: Encoding
+    predictor: AnyPredictor
+    calibration: Calibration | None
+    report: Report
+    history: History
+    search: SearchResult | None
+    sample: Sample
+
+    @property
+    def columns(self) -> list[ColumnSchema]:
+        return self.encoding.columns
+
+    @cached_property
+    def domain(self) -> Domain:
+        return Domain(self.encoding)
+
+    def predict(self, block: Block) -> Floats:
+        """In the target's units, with no checks: what is unknown takes the training average."""
+        pieces = (block.take(piece) for piece in self.encoding.pieces(len(block)))
+        fitted = [self.predictor.predict(self.encoding.encode(piece)) for piece in pieces]
+        return self.spec.target_transform.back(np.concatenate([np.empty(0), *fitted]))
+
+    def coefficients(self) -> Coefficients:
+        return self.predictor.coefficients()

@@ -1,0 +1,52 @@
+"""Learns from out-of-fold residuals how large the noise is, and where."""
+
+import numpy as np
+
+from app.engine.base import Floats, Integers
+from app.engine.intervals import PREDICTION, Calibration, NoiseCurve
+from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, ranks
+
+# Few, well-filled bins: the same residuals then set the quantile with little optimism.
+MAX_CURVES, MAX_BINS, BIN_ROWS = 4, 10, 50
+FALSE_ALARMS = 0.01
+LEAST_FACTOR = 0.02
+
+
+def calibrate(evidence: Evidence) -> Calibration | None:
+    scored = ~np.isnan(evidence.out_of_fold)
+    if not scored.any():
+        return None
+    predicted = evidence.out_of_fold[scored]
+    scores = np.abs(evidence.y[scored] - predicted)
+    drivers = {PREDICTION: predicted, **dict(enumerate(evidence.X.T[:, scored]))}
+    count = min(MAX_BINS, len(scores) // BIN_ROWS)
+    bins = {term: quantile_bins(values, count) for term, values in drivers.items() if count > 1}
+    curves: list[NoiseCurve] = []
+    while bins and len(curves) < MAX_CURVES:
+        centred = ranks(scores) - 0.5
+        chance, _, term = min((*_dependence(b, centred), term) for term, b in bins.items())
+        if chance > FALSE_ALARMS / len(drivers):
+            break
+        curves.append(_curve(term, drivers[term], bins.pop(term), scores))
+        scores = scores / curves[-1].factor(drivers[term])
+    return Calibration(curves=curves, scores=np.sort(scores))
+
+
+def _dependence(bins: Integers, centred_ranks: Floats) -> tuple[float, float]:
+    """Kruskal and Wallis's test: the chance, then a tie-break for chances that underflow."""
+    counts, sums = np.bincount(bins), np.bincount(bins, centred_ranks)
+    filled = counts >= BIN_ROWS // 2
+    if filled.sum() < 2:
+        return 1.0, 0.0
+    statistic = 12 * float((np.square(sums[filled]) / counts[filled]).sum())
+    return chance_of(statistic, int(filled.sum()) - 1), -statistic
+
+
+def _curve(term: int, values: Floats, bins: Integers, scores: Floats) -> NoiseCurve:
+    counts = np.bincount(bins)
+    filled = np.flatnonzero(counts >= BIN_ROWS // 2)
+    knots = np.array([np.median(values[bins == index]) for index in filled])
+    # A trimmed mean, so that one wild residual does not widen its whole bin.
+    sizes = np.array([np.sort(scores[bins == i])[: counts[i] * 49 // 50].mean() for i in filled])
+    factors = np.maximum(sizes / (sizes.mean() or 1.0), LEAST_FACTOR)
+    return NoiseCurve(term=term, knots=knots, factors=factors)
