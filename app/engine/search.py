@@ -45,7 +45,7 @@ def expand_grid(estimator: Estimator, grid: Mapping[str, Sequence[JsonValue]]) -
     if (trials := math.prod(map(len, grid.values()))) > MAX_TRIALS:
         raise InvalidInput(
             "too_many_trials",
-            f"The search has {trials:,} trials, over the limit of {MAX_TRIALS:,}; try fewer values.",
+            f"The search has {trials:,} trials, over the limit of {MAX_TRIALS:,}; list fewer.",
         )
     options = _given_options(estimator)
     combinations = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
