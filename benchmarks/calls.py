@@ -1,0 +1,81 @@
+"""Prediction requests in each protocol, sent once for their answer or many times by wrk."""
+
+import json
+import shutil
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+import polars as pl
+
+from benchmarks.service import accepted
+from benchmarks.workbench import Command, Failed, Workbench
+
+HEADER_LENGTH = "Inference-Header-Content-Length"
+CONNECTIONS = 16
+LOAD_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Call:
+    url: str
+    body: bytes
+    headers: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/json"})
+
+    def send(self) -> httpx.Response:
+        options = {"timeout": 320, "trust_env": False, "verify": False}
+        return accepted(httpx.post(self.url, content=self.body, headers=self.headers, **options))
+
+    def predictions(self) -> np.ndarray:
+        response = self.send()
+        if length := response.headers.get(HEADER_LENGTH):
+            return np.frombuffer(response.content, offset=int(length))
+        answer = response.json()
+        return np.ravel(answer.get("predictions") or answer["outputs"][0]["data"])
+
+    def load(self, bench: Workbench, prefix: Command = ()) -> dict[str, float]:
+        """The `requests`, `seconds` and `p99` of a short run of wrk with no failed request."""
+        if not shutil.which("wrk"):
+            raise Failed("This case needs wrk (Debian: apt-get install wrk)")
+        body = bench.folder / "body"
+        body.write_bytes(self.body)
+        command = [*prefix, "wrk", "--threads", 1, "--connections", CONNECTIONS, "--timeout", 30]
+        command += ["--duration", bench.size(LOAD_SECONDS, least=1)]
+        command += ["--script", Path(__file__).with_name("post.lua"), self.url, body]
+        output = bench.run([*command, *chain(*self.headers.items())])
+        summary: dict[str, float] = json.loads(output.splitlines()[-1])
+        if summary["errors"] or not summary["requests"]:
+            raise Failed(f"{self.url} failed under load: {summary}")
+        return summary
+
+
+def as_lists(url: str, rows: pl.DataFrame) -> Call:
+    return Call(url, _encoded({"rows": rows.rows()}))
+
+
+def as_objects(url: str, rows: pl.DataFrame) -> Call:
+    return Call(url, _encoded({"rows": rows.to_dicts()}))
+
+
+def as_tensor(url: str, rows: pl.DataFrame) -> Call:
+    tensor = _tensor(rows) | {"data": rows.to_numpy().ravel().tolist()}
+    return Call(url, _encoded({"inputs": [tensor]}))
+
+
+def as_binary_tensor(url: str, rows: pl.DataFrame) -> Call:
+    """Binary in both directions, as tritonclient asks by default."""
+    data = rows.to_numpy().tobytes(order="C")
+    tensor = _tensor(rows) | {"parameters": {"binary_data_size": len(data)}}
+    header = _encoded({"inputs": [tensor], "parameters": {"binary_data_output": True}})
+    return Call(url, header + data, {HEADER_LENGTH: str(len(header))})
+
+
+def _tensor(rows: pl.DataFrame) -> dict[str, Any]:
+    return {"name": "input", "shape": rows.shape, "datatype": "FP64"}
+
+
+def _encoded(document: dict[str, Any]) -> bytes:
+    return json.dumps(document, separators=(",", ":")).encode()

@@ -1,0 +1,42 @@
+"""Each peer's own virtual environment, made on first use."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from benchmarks.workbench import ROOT
+
+# The first package names the peer. Unpinned: the comparison is with what users would get today.
+PACKAGES = {
+    "sklearn": ["scikit-learn", "pandas", "fastapi", "uvicorn[standard]"],
+    "intelex": ["scikit-learn-intelex"],
+    "glum": ["glum"],
+    "mlserver": ["mlserver", "mlserver-sklearn", "pandas", "httptools"],
+    "h2o": ["h2o"],
+}
+HOME = ROOT / ".venv-peers"
+
+
+@cache
+def peer_python(peer: str) -> Path | None:
+    """The peer's interpreter, or None where it cannot be installed."""
+    python, stamp = HOME / peer / "bin/python", HOME / peer / "installed"
+    if not stamp.exists():
+        print(f"Installing {peer} into {HOME / peer}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", HOME / peer], check=True)
+        install = ["nice", python, "-m", "pip", "install", "--quiet", *PACKAGES[peer]]
+        if subprocess.run(install, stdout=sys.stderr).returncode:
+            return None
+        stamp.touch()
+    return python
+
+
+def installed_versions() -> list[str]:
+    return [
+        f"{packages[0]} {record.stem.partition('-')[2]}"
+        for peer, packages in PACKAGES.items()
+        for record in (HOME / peer).glob(
+            f"lib/*/site-packages/{packages[0].replace('-', '_')}-*.dist-info"
+        )
+    ]

@@ -1,0 +1,72 @@
+"""Ordinate as the benchmark sees it: a server process and its HTTP API."""
+
+import io
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx
+import polars as pl
+
+from benchmarks.workbench import LOOPBACK, Command, Failed, Workbench, free_port
+
+ORDINATE = Path(sys.executable).with_name("ordinate")
+UNVALIDATED = {"validation": {"kind": "none"}}
+
+
+class Service:
+    def __init__(self, bench: Workbench, prefix: Command = ()) -> None:
+        port = free_port()
+        self.url = f"http://{LOOPBACK}:{port}"
+        self.process = bench.serve(
+            [*prefix, ORDINATE, "serve", "--port", port], f"{self.url}/health"
+        )
+        self.http = bench.enter_context(
+            httpx.Client(
+                base_url=self.url,
+                timeout=320,
+                trust_env=False,
+                limits=httpx.Limits(keepalive_expiry=2),  # before the server hangs up
+            )
+        )
+
+    def get(self, path: str, **request: Any) -> httpx.Response:
+        return accepted(self.http.get(path, **request))
+
+    def post(self, path: str, **request: Any) -> httpx.Response:
+        return accepted(self.http.post(path, **request))
+
+    def upload(self, table: pl.DataFrame) -> str:
+        return str(self.post("/datasets", content=parquet(table)).json()["id"])
+
+    def upload_file(self, path: Path) -> dict[str, Any]:
+        """The dataset's record. The file goes in large pieces, or the client would be the cost."""
+        with path.open("rb") as file:
+            pieces = iter(partial(file.read, 1 << 20), b"")
+            length = {"Content-Length": str(path.stat().st_size)}
+            return dict(self.post("/datasets", content=pieces, headers=length).json())
+
+    def train(self, dataset: str, **spec: Any) -> dict[str, Any]:
+        """The record of a ready model, by default of the column y."""
+        request = {"dataset": dataset, "target": "y"} | spec
+        record: dict[str, Any] = self.post("/models?wait=300", json=request).json()
+        if record["status"] != "ready":
+            raise Failed(f"The model is {record['status']}: {record['error']}")
+        return record
+
+    def model(self, table: pl.DataFrame, **spec: Any) -> str:
+        """The ID of a ready model of this table."""
+        return str(self.train(self.upload(table), **spec)["id"])
+
+
+def accepted(response: httpx.Response) -> httpx.Response:
+    if not response.is_success:
+        raise Failed(f"{response.url.path} answered {response.status_code}: {response.text[:300]}")
+    return response
+
+
+def parquet(table: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    table.write_parquet(file, compression="uncompressed")
+    return file.getvalue()
