@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.service import accepted
-from benchmarks.workbench import Command, Failed, Workbench
+from benchmarks.workbench import HTTP, Command, Failed, Workbench
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 CONNECTIONS = 16
@@ -26,8 +26,7 @@ class Call:
     headers: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/json"})
 
     def send(self) -> httpx.Response:
-        options = {"timeout": 320, "trust_env": False, "verify": False}
-        return accepted(httpx.post(self.url, content=self.body, headers=self.headers, **options))
+        return accepted(HTTP.post(self.url, content=self.body, headers=self.headers))
 
     def predictions(self) -> np.ndarray:
         response = self.send()

@@ -87,7 +87,7 @@ class Contest:
         return {run: statistics.median(taken) for run, taken in costs.items()}
 
     def _require_equal_answers(self, readings: dict[Contender, Reading]) -> None:
-        ours = np.ravel(readings[self.ours].answer)
+        ours = np.asarray(readings[self.ours].answer).ravel()
         for peer in self.peers:
             if peer.run and (answer := readings[peer.run].answer) is not None:
                 theirs = np.ravel(answer)

@@ -25,7 +25,7 @@ def peer_python(peer: str) -> Path | None:
     if not stamp.exists():
         print(f"Installing {peer} into {HOME / peer}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", HOME / peer], check=True)
-        install = ["nice", python, "-m", "pip", "install", "--quiet", *PACKAGES[peer]]
+        install = ["nice", str(python), "-m", "pip", "install", "--quiet", *PACKAGES[peer]]
         if subprocess.run(install, stdout=sys.stderr).returncode:
             return None
         stamp.touch()

@@ -29,7 +29,7 @@ def in_process(
     if not (python := peer_python(peer)):
         return None
     command = [python, "-m", f"benchmarks.peers.{module}", *arguments]
-    process = bench.spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = bench.spawn(command, piped=True)
 
     def reply() -> str:
         assert process.stdout
@@ -89,9 +89,11 @@ def h2o(bench: Workbench) -> Starter | None:
         # Without a list of its members, H2O looks for them by multicast.
         members = bench.folder / "members.txt"
         members.write_text(f"{LOOPBACK}:{port}\n")
-        command = ["java", "-Dsys.ai.h2o.telemetry.disabled=true", "-jar", jar, "-port", port]
-        command += ["-ip", LOOPBACK, "-web_ip", LOOPBACK, "-flatfile", members]
-        command += ["-ice_root", bench.folder]
+        command: Command = [
+            *("java", "-Dsys.ai.h2o.telemetry.disabled=true", "-jar", jar),
+            *("-ip", LOOPBACK, "-web_ip", LOOPBACK, "-port", port),
+            *("-flatfile", members, "-ice_root", bench.folder),
+        ]
         url = f"http://{LOOPBACK}:{port}"
         return Server(bench.serve(command, f"{url}/3/Cloud"), url)
 

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 import polars as pl
 
-from benchmarks.workbench import LOOPBACK, Command, Failed, Workbench, free_port
+from benchmarks.workbench import HTTP, LOOPBACK, Command, Failed, Workbench, free_port
 
 ORDINATE = Path(sys.executable).with_name("ordinate")
 UNVALIDATED = {"validation": {"kind": "none"}}
@@ -22,20 +22,12 @@ class Service:
         self.process = bench.serve(
             [*prefix, ORDINATE, "serve", "--port", port], f"{self.url}/health"
         )
-        self.http = bench.enter_context(
-            httpx.Client(
-                base_url=self.url,
-                timeout=320,
-                trust_env=False,
-                limits=httpx.Limits(keepalive_expiry=2),  # before the server hangs up
-            )
-        )
 
     def get(self, path: str, **request: Any) -> httpx.Response:
-        return accepted(self.http.get(path, **request))
+        return accepted(HTTP.get(self.url + path, **request))
 
     def post(self, path: str, **request: Any) -> httpx.Response:
-        return accepted(self.http.post(path, **request))
+        return accepted(HTTP.post(self.url + path, **request))
 
     def upload(self, table: pl.DataFrame) -> str:
         return str(self.post("/datasets", content=parquet(table)).json()["id"])

@@ -129,8 +129,8 @@ def post_rows(
     encode: Callable[[str, pl.DataFrame], calls.Call] = calls.as_lists,
 ) -> Work:
     model, rows = setting.model_and_rows(family)
-    call = encode(path.format(model), rows if path.endswith("score") else rows.drop("y"))
-    return partial(setting.service.post, call.url, content=call.body, headers=call.headers)
+    url = setting.service.url + path.format(model)
+    return encode(url, rows if path.endswith("score") else rows.drop("y")).send
 
 
 def predict_file(setting: Setting) -> Work:

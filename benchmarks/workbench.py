@@ -9,13 +9,14 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import httpx
 
 ROOT = Path(__file__).parents[1]
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
+# It drops an idle connection before a server would.
+HTTP = httpx.Client(timeout=320, trust_env=False, limits=httpx.Limits(keepalive_expiry=2))
 
 Command = Sequence[str | int | Path]
 
@@ -34,7 +35,7 @@ class Workbench(ExitStack):
     def size(self, full: int, least: int = 300) -> int:
         return max(round(full * self.scale), min(least, full))
 
-    def spawn(self, command: Command, **streams: Any) -> subprocess.Popen[str]:
+    def spawn(self, command: Command, piped: bool = False) -> subprocess.Popen[str]:
         """Start a process with default settings, but for its store and no usage reporting."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("ORDINATE_")}
         environment |= {"ORDINATE_STORE": str(self.folder / "store"), "DO_NOT_TRACK": "1"}
@@ -45,14 +46,16 @@ class Workbench(ExitStack):
                 env=environment,
                 text=True,
                 start_new_session=True,
-                **{"stdout": log, "stderr": log} | streams,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if piped else log,
+                stderr=log,
             )
         self.callback(stop, process)
         return process
 
     def run(self, command: Command) -> str:
         """The output of a command that must succeed."""
-        process = self.spawn(command, stdout=subprocess.PIPE)
+        process = self.spawn(command, piped=True)
         output, _ = process.communicate()
         if process.returncode:
             raise self.failure(process)
@@ -60,14 +63,13 @@ class Workbench(ExitStack):
 
     def serve(self, command: Command, health_url: str) -> subprocess.Popen[str]:
         """Start a server and wait until it answers."""
-        with httpx.Client(trust_env=False, verify=False) as http:
-            process = self.spawn(command)
-            deadline = time.monotonic() + START_SECONDS
-            while process.poll() is None and time.monotonic() < deadline:
-                with suppress(httpx.TransportError):
-                    if http.get(health_url).is_success:
-                        return process
-                time.sleep(0.02)
+        process = self.spawn(command)
+        deadline = time.monotonic() + START_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if HTTP.get(health_url).is_success:
+                    return process
+            time.sleep(0.02)
         raise self.failure(process)
 
     def failure(self, process: subprocess.Popen[str]) -> Failed:
