@@ -20,6 +20,18 @@ class ColumnSchema(BaseModel):
 
     name: str
     type: ColumnType
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the table showed or was given one."""
+    grouped: bool = False
+    """Whether the other mark is known to separate thousands, which settles `1,234`."""
+    unit: str | None = None
+    """A unit or currency sign that may stand beside the numbers."""
+    date_format: str | None = None
+    """A `strptime` pattern, which also settles whether the day or the month comes first."""
+    markers: tuple[str, ...] = ()
+    """Values that mean "missing", beside the usual ones."""
+    headerless_width: int | None = None
+    """How many columns the table had, if it had no header and so named them by position."""
 
     @property
     def is_numeric(self) -> bool:

@@ -1,0 +1,132 @@
+"""A column's cells before they have a type, and their conversion once they have one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import orjson
+
+from app.engine.base import Floats, Integers, Mask
+from app.engine.table import ColumnSchema, Labels
+from app.tables import dates, spelling
+from app.tables.numbers import spell
+from app.tables.spelling import Reading
+
+EXACT_INTEGERS = 2**53
+
+
+def encode(texts: Sequence[str | None]) -> Labels:
+    """Each different text once, so that rules run per value and not per row."""
+    values = [text for text in dict.fromkeys(texts) if text]
+    code_of: dict[str | None, int] = {text: code for code, text in enumerate(values)}
+    code_of[None] = code_of[""] = -1
+    return Labels(np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts)), values)
+
+
+def json_text(value: object) -> str | None:
+    """A decoded JSON value as a file would spell it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return spell(value)
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:
+        return "[…]"
+
+
+@dataclass(slots=True)
+class Cells:
+    """Each row is in `native`, in `text`, or in neither if it is empty."""
+
+    native: Floats | None = None
+    """The values that the format itself holds as numbers; NaN in the other rows."""
+    text: Labels | None = None
+    native_dates: bool = False
+    """Whether `native` holds moments."""
+    _readings: dict[object, list[Reading]] = field(default_factory=dict)
+
+    @classmethod
+    def of_json(cls, values: Sequence[Any]) -> "Cells":
+        types = set(map(type, values)) - {type(None)}
+        if types <= {str}:
+            return cls(text=encode(values))
+        if types == {float} or (
+            types <= {int, float}
+            and max(map(abs, filter(None, values)), default=0) < EXACT_INTEGERS
+        ):
+            return cls(np.array(values, dtype=float))
+        native = [v if type(v) is float or _is_exact_integer(v) else None for v in values]
+        rest = [json_text(v) if n is None else None for v, n in zip(values, native, strict=True)]
+        return cls(np.array(native, dtype=float), encode(rest))
+
+    def readings(self, markers: Sequence[str], date_format: str | None) -> list[Reading]:
+        """One for each value of `text`."""
+        key = (tuple(markers), date_format if dates.is_custom(date_format) else None)
+        if key not in self._readings:
+            values = self.text.values if self.text else ()
+            self._readings[key] = [spelling.read(text, *key) for text in values]
+        return self._readings[key]
+
+    def take(self, rows: Integers | Mask | slice) -> "Cells":
+        native = None if self.native is None else self.native[rows]
+        text = self.text and Labels(self.text.codes[rows], self.text.values)
+        return Cells(native, text, self.native_dates, self._readings)
+
+    def is_filled(self) -> Mask:
+        parts = [] if self.native is None else [~np.isnan(self.native)]
+        if self.text:
+            filled = [bool(spelling.trim(text)) for text in self.text.values]
+            parts.append(np.array([*filled, False])[self.text.codes])
+        return parts[0] if len(parts) == 1 else parts[0] | parts[1]
+
+    def merged(self, of_text: Sequence[float]) -> Floats:
+        """The native values, with the given value for each different text."""
+        if self.text is None:
+            assert self.native is not None
+            return self.native
+        spelled: Floats = np.array([*of_text, np.nan])[self.text.codes]
+        if self.native is None:
+            return spelled
+        return np.where(self.text.codes < 0, self.native, spelled)
+
+    def verbatim(self) -> Labels:
+        """Every row as text."""
+        if self.native is None:
+            assert self.text is not None
+            return self.text
+        text = self.text or Labels(np.full(len(self.native), -1, np.int32), [])
+        filled = ~np.isnan(self.native)
+        distinct, positions = np.unique(self.native[filled], return_inverse=True)
+        codes = text.codes.copy()
+        codes[filled] = positions + len(text.values)
+        write = dates.iso_text if self.native_dates else spell
+        return Labels(codes, [*text.values, *map(write, distinct.tolist())])
+
+    def at(self, row: int) -> str:
+        labels = self.take(slice(row, row + 1)).verbatim()
+        return labels.values[labels.codes[0]] if labels.codes[0] >= 0 else ""
+
+    def to_labels(self, column: ColumnSchema) -> Labels:
+        raw = self.verbatim()
+        cleaned = encode([spelling.label(text, column.markers) for text in raw.values])
+        return Labels(np.append(cleaned.codes, np.int32(-1))[raw.codes], cleaned.values)
+
+    def to_numbers(self, column: ColumnSchema, place: Callable[[int], str]) -> Floats:
+        """`place` names a row in a refusal."""
+        is_date = column.type == "date"
+        if self.native is not None and self.native_dates != is_date:
+            return Cells(text=self.verbatim()).to_numbers(column, place)
+        readings = self.readings(column.markers, column.date_format)
+        values = self.merged([spelling.value_in(column, reading) for reading in readings])
+        if (misfits := np.isinf(values)).any():
+            row = int(misfits.argmax())
+            raise spelling.misfit(column, self.at(row), place(row))
+        if not is_date and (marked := spelling.own_markers(column.markers).values):
+            return np.where(np.isin(values, list(marked)), np.nan, values)
+        return values
+
+
+def _is_exact_integer(value: object) -> bool:
+    return type(value) is int and abs(value) < EXACT_INTEGERS

@@ -1,0 +1,138 @@
+"""How people write dates. A moment is a count of seconds from 1970, in UTC if no zone is given."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+EARLIEST, LATEST = -62_135_596_800, 253_402_300_799.9999
+"""The years 1 to 9999."""
+
+_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9].*)?|[0-9]{8}T[0-9].*")
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_TIME = (
+    r"(?:(?:t|,? +| at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?"
+)
+_DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"\d{4}|\d\d"
+_SETTLED = [
+    re.compile(_WEEKDAY + spelling + _TIME)
+    for spelling in (
+        r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?|[a-z]{3})[-/.月] ?(?P<day>\d\d?)[.日]?",
+        rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?(?P<year>{_YEAR})",
+        rf"{_NAME}[-/ ]{_DAY},?[-/ ](?P<year>{_YEAR})",
+    )
+]
+# Version numbers such as 1.2.10 are not dates, so dots with a short year need padded fields.
+_OPEN = re.compile(
+    rf"{_WEEKDAY}(?!\d\.\d+\.\d\d$|\d\d\.\d\.\d\d$)"
+    rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<year>{_YEAR}){_TIME}"
+)
+_WHOLE_MONTH = [
+    re.compile(spelling)
+    for spelling in (
+        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?|[a-z]{3,9})[-/ ](?P<year>(?:19|20)\d\d)",
+    )
+]
+
+
+def settled_moment(text: str) -> float:
+    """A spelling that has one meaning: the year first, or the month by name. Otherwise NaN."""
+    if _ISO.fullmatch(text):
+        try:
+            return _seconds(datetime.fromisoformat(text))
+        except ValueError:
+            pass
+    return _first_match(_SETTLED, text)
+
+
+def both_orders(text: str) -> tuple[float, float]:
+    """`01/02/2024` read day first and month first; NaN where there is no such date."""
+    match = _OPEN.fullmatch(text.lower())
+    if match is None:
+        return math.nan, math.nan
+    fields = match.groupdict()
+    return _moment(fields), _moment(fields | {"day": fields["month"], "month": fields["day"]})
+
+
+def may_start_with_year(text: str) -> bool:
+    """Whether it is like `24-01-31`, which is January 2024 to some and 2031 to others."""
+    match = re.match(r"\d\d-\d\d-(\d\d)(?!\d)", text)
+    return match is not None and 1 <= int(match[1]) <= 31
+
+
+def whole_month(text: str) -> float:
+    """The start of `2024-03` or `March 2024`. Otherwise NaN."""
+    return _first_match(_WHOLE_MONTH, text)
+
+
+def by_pattern(text: str, pattern: str) -> float:
+    try:
+        moment = datetime.strptime(text, pattern)
+    except (ValueError, re.error):
+        return math.nan
+    # Without separators strptime also takes short fields, and so many a plain number.
+    if text.isdigit() and len(moment.strftime(pattern)) != len(text):
+        return math.nan
+    return _seconds(moment)
+
+
+def puts_day_first(pattern: str | None) -> bool | None:
+    """None if the pattern does not start with a day and a month in digits."""
+    match = re.match(r"%(d)\W+%m|%m\W+%d", pattern or "")
+    return None if match is None else bool(match[1])
+
+
+def iso_text(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    return moment.isoformat().removesuffix("T00:00:00")
+
+
+def is_custom(pattern: str | None) -> bool:
+    """Whether it says more than which of the day and the month comes first."""
+    return pattern not in (None, DAY_FIRST, MONTH_FIRST)
+
+
+def _first_match(spellings: list[re.Pattern[str]], text: str) -> float:
+    lowered = text.lower()
+    for spelling in spellings:
+        if match := spelling.fullmatch(lowered):
+            return _moment(match.groupdict())
+    return math.nan
+
+
+def _moment(fields: dict[str, str]) -> float:
+    year = int(fields["year"])
+    if len(fields["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # POSIX's pivot
+    try:
+        month = _MONTHS.get(fields["month"]) or int(fields["month"])
+        start = datetime(year, month, int(fields.get("day", 1)), tzinfo=UTC)
+    except ValueError:
+        return math.nan
+    seconds = start.timestamp() + (_time_of_day(fields) if fields.get("hour") else 0)
+    return seconds if EARLIEST <= seconds <= LATEST else math.nan
+
+
+def _time_of_day(fields: dict[str, str]) -> float:
+    hour, minute, second = int(fields["hour"]), int(fields["minute"]), float(fields["second"] or 0)
+    if hour > (12 if fields["half"] else 24) or minute > 59 or second >= 61:
+        return math.nan
+    if fields["half"]:
+        hour = hour % 12 + 12 * (fields["half"] == "pm")
+    if zone := fields["zone"]:
+        ahead = 60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0)
+        minute -= ahead if zone[0] == "+" else -ahead
+    return 3600 * hour + 60 * minute + second
+
+
+def _seconds(moment: datetime) -> float:
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds if EARLIEST <= seconds <= LATEST else math.nan

@@ -1,0 +1,179 @@
+"""Delimited text. The `csv` module defines how it is read; `bulk` is a shortcut for even rows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from app.engine.table import ColumnSchema
+from app.errors import InvalidInput
+from app.tables.cells import Cells, encode
+from app.tables.layout import SAMPLE_ROWS, find_layout, is_blank
+from app.tables.limits import MEGABYTE, cell_too_long, check_width
+from app.tables.options import ReadOptions
+from app.tables.separator import ONE_COLUMN, find_separator, usual_width
+from app.tables.sheet import Chunk, Expected, Sheet, rows_per_block
+from app.tables.spelling import quoted, trim
+from app.tables.text import open_text, read_line, read_lines, wrong_encoding
+
+HEAD_CHARACTERS = 48 * 1024
+MOST_CHARACTERS = 24 * MEGABYTE
+"""Read at a time, however long the rows are."""
+
+
+def read_delimited(source: Path, options: ReadOptions, wanted: Sequence[ColumnSchema]) -> Sheet:
+    with open_text(source, options.encoding) as stream:
+        lines = _first_lines(stream, SAMPLE_ROWS + (options.header_row or 0))
+        if "\0" in "".join(lines[:1]):
+            raise wrong_encoding(options.encoding)
+        separator = options.delimiter or find_separator(
+            lines[max((options.header_row or 0) - 1, 0) :]
+        )
+        grid = _records(lines, stream, separator, first_row=1)
+        is_whole = not stream.read(1)
+    check_width(max(map(len, grid), default=0))
+    layout = find_layout(grid[: SAMPLE_ROWS + (options.header_row or 0)], options, wanted)
+    body = grid[layout.start :]
+    shape = Shape.of(separator, layout.header, body)
+    head = shape.chunk(_without_last_blanks(body), layout.start + 1)
+    size = min(rows_per_block(shape.width) * sum(map(len, lines)) // len(grid), MOST_CHARACTERS)
+    read_all = partial(_read_all, source, options.encoding, shape, layout.start, size)
+    header = [*(layout.header or ()), *[""] * shape.width][: shape.width]
+    return Sheet(header, head, None if is_whole else read_all, separator, layout.notices)
+
+
+def _first_lines(stream: TextIO, at_least: int) -> list[str]:
+    lines = list(io.StringIO(read_lines(stream, HEAD_CHARACTERS)))
+    size = 0
+    while len(lines) < at_least and size < MOST_CHARACTERS and (line := read_line(stream)):
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    # Strict, because otherwise a quote left open swallows rows without a word.
+    return csv.reader(
+        map(partial(_unpadded, separator), lines),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+
+
+def _unpadded(separator: str, line: str) -> str:
+    if separator == " ":
+        return line.strip(" \n") + "\n"
+    return re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) if '" ' in line else line
+
+
+def _records(lines: list[str], stream: TextIO, separator: str, first_row: int) -> list[list[str]]:
+    """The records that start in `lines`. The last may run on into the stream."""
+    reader = _reader(chain(lines, iter(partial(read_line, stream), "")), separator)
+    records: list[list[str]] = []
+    try:
+        while reader.line_num < len(lines):
+            records.append(next(reader))
+    except csv.Error as error:
+        row = first_row + len(records)
+        if "field limit" in str(error):
+            raise cell_too_long(row) from None
+        raise InvalidInput(
+            "broken_quotes",
+            f"Row {row} has a quote that is not closed at the end of its cell; close it, and "
+            'write a quote inside a quoted cell twice ("").',
+        ) from None
+    return records
+
+
+def _without_last_blanks(records: list[list[str]]) -> list[list[str]]:
+    end = len(records)
+    while end and not records[end - 1]:
+        end -= 1
+    return records[:end]
+
+
+@dataclass(frozen=True)
+class Shape:
+    separator: str
+    width: int
+    """How many columns there are."""
+    named: int
+    """How many fields a row must have; the columns past them have no name."""
+    fields: int
+    """How many fields most rows have, with any empty ones at their end."""
+
+    @classmethod
+    def of(cls, separator: str, header: Sequence[str] | None, body: list[list[str]]) -> "Shape":
+        usual = usual_width(body[:SAMPLE_ROWS])
+        if header is None:
+            return cls(separator, usual, usual, usual)
+        named = max(at for at, name in enumerate(header, 1) if trim(name))
+        width = max(named, min(usual, len(header)))
+        return cls(separator, width, named, max(usual, width))
+
+    def chunk(self, records: list[list[str]], first_row: int) -> Chunk:
+        even = [
+            record if len(record) == self.width else self._evened(record, row)
+            for row, record in enumerate(records, first_row)
+        ]
+        columns = zip(*even, strict=True) if even else [()] * self.width
+        cells = [Cells(text=encode(column)) for column in columns]
+        return Chunk(cells, np.arange(len(even)) + first_row).without_blank_rows()
+
+    def _evened(self, record: list[str], row: int) -> list[str]:
+        spare = record[self.named :] if len(record) != self.fields else record[self.width :]
+        if is_blank(record) or (len(record) >= self.named and is_blank(spare)):
+            return (record + [""] * self.width)[: self.width]
+        shown = quoted(("," if self.separator == ONE_COLUMN else self.separator).join(record))
+        raise InvalidInput(
+            "ragged_row",
+            f"Row {row} ({shown}) has {len(record)} fields where the table has {self.width} "
+            "columns; correct or remove it, quote cells that hold the separator, or send "
+            "delimiter or header_row.",
+        )
+
+
+def _read_all(
+    source: Path, encoding: str, shape: Shape, start: int, size: int, expected: Expected
+) -> Iterator[Chunk]:
+    from app.tables.bulk import read_even_rows
+
+    with open_text(source, encoding) as stream:
+        for _ in islice(_reader(iter(partial(read_line, stream), ""), shape.separator), start):
+            pass
+        row = start + 1
+        for text, is_last in _pieces(stream, size):
+            text = text.rstrip("\n") if is_last else text
+            if found := read_even_rows(text, shape.separator, shape.fields, expected, row):
+                chunk, count = found
+            else:
+                records = _records(list(io.StringIO(text)), stream, shape.separator, row)
+                chunk, count = shape.chunk(records, row), len(records)
+            yield chunk
+            row += count
+
+
+def _pieces(stream: TextIO, size: int) -> Iterator[tuple[str, bool]]:
+    """Whole lines, where possible not ending inside quotes, and whether they are the last."""
+    while text := read_lines(stream, size):
+        is_last = len(text) < size
+        if '"' in text and text.count('"') % 2:
+            text += _rest_of_quotes(stream)
+        yield text, is_last
+
+
+def _rest_of_quotes(stream: TextIO) -> str:
+    lines = []
+    for line in islice(iter(partial(read_line, stream), ""), 20):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)

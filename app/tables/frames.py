@@ -1,0 +1,85 @@
+"""Polars columns as cells."""
+
+import polars as pl
+
+from app.engine.table import ColumnSchema, Labels
+from app.tables import dates
+from app.tables.cells import EXACT_INTEGERS, Cells
+from app.tables.numbers import SPACERS, grammar
+
+ISO_PATTERNS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+
+
+def to_cells(series: pl.Series, *, exact: bool = False) -> Cells:
+    """With `exact`, integers too long for a float stay text."""
+    kind = series.dtype
+    if kind in (pl.Date, pl.Datetime):
+        seconds = _seconds(series)
+        if seconds.is_between(dates.EARLIEST, dates.LATEST).all():
+            return Cells(seconds.to_numpy(), native_dates=True)
+        return Cells(text=encode(seconds.cast(pl.String) + " seconds from 1970, out of range"))
+    if kind == pl.Duration:
+        return Cells((series.dt.total_microseconds() / 1e6).to_numpy())
+    if kind.is_numeric():
+        numbers = series.cast(pl.Float64)
+        if not (exact and kind.is_integer() and (numbers.abs() >= EXACT_INTEGERS).any()):
+            return Cells(numbers.to_numpy())
+    return Cells(text=encode(series.cast(pl.String)))
+
+
+def encode(text: pl.Series) -> Labels:
+    values = text.drop_nulls().unique(maintain_order=True)
+    codes = text.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
+    return Labels(codes.to_numpy(), values.to_list())
+
+
+def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
+    """Parse in bulk the cells that can only mean one thing; `spelling` judges the rest."""
+    if column is None or not column.is_numeric or text.null_count() == len(text):
+        return Cells(text=encode(text))
+    values = _moments(text, column) if column.type == "date" else _numbers(text, column)
+    rest = None
+    if values.null_count() > text.null_count():
+        rest = encode(pl.select(pl.when(values.is_null()).then(text)).to_series())
+    return Cells(values.to_numpy(), rest, native_dates=column.type == "date")
+
+
+def _numbers(text: pl.Series, column: ColumnSchema) -> pl.Series:
+    cell = pl.col("cell").str.strip_chars(" ")
+    if column.unit:
+        cell = cell.str.strip_prefix(column.unit).str.strip_suffix(column.unit).str.strip_chars(" ")
+    if column.decimal is None:
+        value = cell.cast(pl.Int64, strict=False).cast(pl.Float64)
+    elif column.grouped or column.decimal == ",":
+        value = _regrouped(cell, column)
+    else:
+        value = cell.cast(pl.Float64, strict=False)
+    is_padded = cell.str.contains("^0[0-9]+$")
+    return text.to_frame("cell").select(pl.when(~is_padded).then(value)).to_series()
+
+
+def _regrouped(cell: pl.Expr, column: ColumnSchema) -> pl.Expr:
+    assert column.decimal is not None
+    groups = [*SPACERS, "." if column.decimal == "," else ","]
+    plain = cell.str.replace_many([*groups, column.decimal], [*[""] * len(groups), "."])
+    fits = cell.str.contains(f"^(?:{grammar(column.decimal)})$")
+    if not column.grouped:
+        fits &= ~cell.str.contains(".", literal=True)
+    return pl.when(fits).then(plain.cast(pl.Float64, strict=False))
+
+
+def _moments(text: pl.Series, column: ColumnSchema) -> pl.Series:
+    """Dates spelled in ISO 8601 just like the first, which is how machines write a long log."""
+    first: str = text.drop_nulls()[0]
+    pattern = ISO_PATTERNS.get(len(first))
+    if pattern is None or dates.is_custom(column.date_format):
+        return pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    pattern = pattern.format("T" if "T" in first else " ")
+    moments = text.str.to_datetime(pattern, strict=False, time_unit="us", cache=False)
+    is_alike = (text.str.len_bytes() == len(first)) & text.str.contains("^[1-9][0-9]{3}-")
+    return pl.select(pl.when(is_alike).then(_seconds(moments))).to_series()
+
+
+def _seconds(moments: pl.Series) -> pl.Series:
+    micro = moments.dt.epoch("us")
+    return (micro // 1_000_000).cast(pl.Float64) + (micro % 1_000_000) / 1e6

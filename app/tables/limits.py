@@ -1,0 +1,27 @@
+"""The sizes past which a table is refused."""
+
+from app.errors import TooLarge
+
+MEGABYTE = 2**20
+MAX_COLUMNS = 10_000
+MAX_CELL_CHARACTERS = 100_000
+MAX_LINE_CHARACTERS = 16 * MEGABYTE
+MAX_JSON_BYTES = 256 * MEGABYTE
+MAX_UNPACKED_BYTES = 512 * MEGABYTE
+MAX_SHEET_CELLS = 20_000_000
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TooLarge(
+            "too_many_columns",
+            f"The table has {columns:,} columns and the limit is {MAX_COLUMNS:,}; send fewer.",
+        )
+
+
+def cell_too_long(row: int) -> TooLarge:
+    return TooLarge(
+        "cell_too_long",
+        f"A cell in row {row} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters; "
+        "shorten it, or close a quote that was left open.",
+    )

@@ -1,0 +1,171 @@
+"""What each column holds, gathered a block at a time in bounded memory."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from app.engine.base import Floats, Integers
+from app.engine.table import Block, ColumnProfile, ColumnSchema, Labels
+from app.errors import Notice
+from app.tables.spelling import normal_form, quoted
+
+TRACKED_VALUES = 100_000
+COMPARED_LABELS = 1000
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_KEY_WORDS = {"id", "uid", "uuid", "key", "identifier", "idx", "serial", "sku", "ref", "#"}
+
+
+def is_named_like_key(name: str) -> bool:
+    words = [word.lower() for word in _WORDS.findall(name)]
+    if not words:
+        return False
+    joined = re.fullmatch(r"(user|customer|order|row|record|item|product)(id|no|number)", words[-1])
+    alone = words in (["index"], ["pid"])
+    return words[0] == "id" or words[-1] in _KEY_WORDS | {"no", "nr"} or alone or bool(joined)
+
+
+class Distinct:
+    """Counts different values exactly up to a bound, and goes on watching for repeats."""
+
+    def __init__(self) -> None:
+        self.seen: Floats | Integers = np.empty(0, np.int64)
+        self.rows = 0
+        """How many rows `seen` was drawn from."""
+        self.repeats = False
+
+    def add(self, values: Floats | Integers, rows: int) -> None:
+        is_full = len(self.seen) >= TRACKED_VALUES
+        if is_full and self.repeats:
+            return
+        ordered = np.sort(np.concatenate([self.seen, values]))
+        together = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+        self.repeats |= len(together) < len(self.seen) + rows
+        if not is_full:
+            self.seen, self.rows = together, self.rows + rows
+
+    @property
+    def share(self) -> float:
+        return len(self.seen) / max(self.rows, 1)
+
+
+class NumberTally:
+    def __init__(self, column: ColumnSchema) -> None:
+        self.column = column
+        self.rows = self.filled = 0
+        self.low, self.high, self.mean = math.inf, -math.inf, 0.0
+        self.counts_rows = column.type == "number"
+        self.start = 0.0
+        self.may_be_key = column.type == "number" and is_named_like_key(column.name)
+        self.distinct = Distinct()
+
+    def add(self, values: Floats) -> None:
+        self._follow_count(values)
+        self.rows += len(values)
+        low = float(values.min())
+        if math.isnan(low):
+            values = values[~np.isnan(values)]
+            if not len(values):
+                return
+            low = float(values.min())
+        self.low, self.high = min(self.low, low), max(self.high, float(values.max()))
+        self.filled += len(values)
+        weight = len(values) / self.filled
+        self.mean = self.mean * (1 - weight) + self._mean_of(values) * weight
+        self.may_be_key = self.may_be_key and bool((values == np.floor(values)).all())
+        if self.may_be_key or self.column.type == "date":
+            self.distinct.add(values, len(values))
+
+    def _mean_of(self, values: Floats) -> float:
+        # Scaling by a power of two is exact, and keeps the sum of huge values finite.
+        if max(-self.low, self.high) > 1e300:
+            return float((values * 2.0**-32).mean()) * 2.0**32
+        return float(values.sum()) / len(values)
+
+    def _follow_count(self, values: Floats) -> None:
+        if self.rows == 0:
+            self.start = float(values[0])
+        self.counts_rows = (
+            self.counts_rows
+            and self.start in (0, 1)
+            and np.array_equal(values, np.arange(len(values)) + (self.start + self.rows))
+        )
+
+    def _role(self) -> Literal["row_number", "identifier"] | None:
+        if self.counts_rows and self.rows >= 3:
+            return "row_number"
+        is_key = self.may_be_key and self.filled >= 5 and self.distinct.share >= 0.9
+        return "identifier" if is_key else None
+
+    def profile(self) -> ColumnProfile:
+        fields = dict(self.column) | {"missing": self.rows - self.filled, "role": self._role()}
+        if self.filled:
+            mean = min(max(self.mean, self.low), self.high)
+            fields |= {"min": self.low, "max": self.high, "mean": mean}
+        if self.column.type == "date":
+            unique = self.filled == self.rows and not self.distinct.repeats
+            fields |= {"distinct": len(self.distinct.seen), "unique": unique}
+        return ColumnProfile(**fields)
+
+
+class LabelTally:
+    def __init__(self, column: ColumnSchema) -> None:
+        self.column = column
+        self.missing = 0
+        self.distinct = Distinct()
+        self.first_labels: dict[str, None] = {}
+
+    def add(self, labels: Labels) -> None:
+        counts = np.bincount(labels.codes + 1, minlength=1)
+        self.missing += int(counts[0])
+        if len(self.distinct.seen) < TRACKED_VALUES:
+            used = [labels.values[code] for code in np.flatnonzero(counts[1:]).tolist()]
+            self.distinct.add(np.fromiter(map(hash, used), np.int64), int(counts[1:].sum()))
+            if len(self.first_labels) < COMPARED_LABELS:
+                self.first_labels |= dict.fromkeys(used[:COMPARED_LABELS])
+
+    @property
+    def is_text(self) -> bool:
+        """Values that hardly repeat name their rows, and no model can learn from them."""
+        count, share = len(self.distinct.seen), self.distinct.share
+        return (count > 20 and share > 0.5) or (count >= 5 and share > 0.9)
+
+    def profile(self) -> ColumnProfile:
+        held = {"missing": self.missing, "distinct": len(self.distinct.seen)}
+        kind = {"type": "text" if self.is_text else "category"}
+        return ColumnProfile(**dict(self.column) | held | kind)
+
+    def look_alikes(self) -> Iterator[Notice]:
+        by_outline: dict[str, str] = {}
+        for label in () if self.is_text else self.first_labels:
+            other = by_outline.setdefault(normal_form(label).casefold().rstrip("."), label)
+            if other != label:
+                message = (
+                    f"Column {self.column.name!r} has both {quoted(other)} and {quoted(label)}, "
+                    "which count as different values; spell them alike if they are the same."
+                )
+                yield Notice(code="similar_labels", message=message, column=self.column.name)
+                return
+
+
+class Profiler:
+    def __init__(self, columns: Sequence[ColumnSchema]) -> None:
+        self.rows = 0
+        self._tallies = [NumberTally(c) if c.is_numeric else LabelTally(c) for c in columns]
+        self._numbers = [tally for tally in self._tallies if isinstance(tally, NumberTally)]
+        self._labels = [tally for tally in self._tallies if isinstance(tally, LabelTally)]
+
+    def add(self, block: Block) -> None:
+        self.rows += len(block)
+        for number_tally, values in zip(self._numbers, block.numbers.T, strict=True):
+            number_tally.add(values)
+        for label_tally, labels in zip(self._labels, block.labels, strict=True):
+            label_tally.add(labels)
+
+    def columns(self) -> list[ColumnProfile]:
+        return [tally.profile() for tally in self._tallies]
+
+    def notices(self) -> list[Notice]:
+        return [notice for tally in self._labels for notice in tally.look_alikes()]

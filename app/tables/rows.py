@@ -1,0 +1,166 @@
+"""The JSON rows of a request. Plain numbers take a path on which Python visits no cell."""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import iadd, itemgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from app.engine.base import Floats
+from app.engine.table import Block, ColumnSchema, Labels
+from app.errors import InvalidInput
+from app.tables import spelling
+from app.tables.cells import encode, json_text
+from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
+from app.tables.matching import positions
+
+Picker = Callable[[Any], Sequence[Any]]
+_FLOATS = list[float]
+
+
+def _picker(keys: Sequence[Any]) -> Picker:
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    return lambda row: [row[key] for key in keys]
+
+
+class RowReader:
+    """Reads objects by column name, and lists in the order of the columns."""
+
+    def __init__(self, columns: Sequence[ColumnSchema]) -> None:
+        self._columns = columns
+        self._names = list(dict.fromkeys(column.name for column in columns))
+        self._numbers = [column for column in columns if column.is_numeric]
+        self._labels = [column for column in columns if not column.is_numeric]
+        self._is_plain = all(c.type == "number" for c in self._numbers)
+        self._marked = [
+            (at, list(values))
+            for at, column in enumerate(self._numbers)
+            if (values := spelling.own_markers(column.markers).values) and column.type == "number"
+        ]
+        place = {name: at for at, name in enumerate(self._names)}
+        self._by_name = self._pickers(lambda column: column.name)
+        self._by_place = self._pickers(lambda column: place[column.name])
+        self._lists_are_numbers = len(self._numbers) == len(self._names) == len(columns)
+
+    def _pickers(self, key: Callable[[ColumnSchema], Any]) -> tuple[Picker, list[Any]]:
+        labels = [itemgetter(key(column)) for column in self._labels]
+        return _picker([key(column) for column in self._numbers]), labels
+
+    def read(self, rows: list[Any]) -> Block:
+        types = set(map(type, rows))
+        if types == {list} and set(map(len, rows)) == {len(self._names)}:
+            if self._lists_are_numbers:
+                return Block(self._read_numbers(reduce(iadd, rows, []), len(rows)))
+            return self._pick(rows, *self._by_place)
+        if types == {dict}:
+            try:
+                return self._pick(rows, *self._by_name)
+            except KeyError:
+                pass
+        return self._pick(self._as_lists(rows), *self._by_place)
+
+    def _as_lists(self, rows: list[Any]) -> list[Sequence[Any]]:
+        pickers: dict[tuple[str, ...], Picker] = {}
+        lists: list[Sequence[Any]] = []
+        for at, row in enumerate(rows):
+            if isinstance(row, dict):
+                if (keys := tuple(row)) not in pickers:
+                    pickers[keys] = self._picker_for(keys, at)
+                lists.append(pickers[keys](row))
+            elif isinstance(row, list) and len(row) == len(self._names):
+                lists.append(row)
+            else:
+                raise self._not_a_row(row, at)
+        return lists
+
+    def _picker_for(self, keys: Sequence[str], at: int) -> Picker:
+        found = positions(self._columns, keys, f"Row {at} (from 0)")
+        key_of = {column.name: keys[i] for column, i in zip(self._columns, found, strict=True)}
+        return _picker([key_of[name] for name in self._names])
+
+    def _not_a_row(self, row: object, at: int) -> InvalidInput:
+        found = f"has {len(row)} values" if isinstance(row, list) else "is not an object or a list"
+        names = ", ".join(self._names[:30]) + ", …" * (len(self._names) > 30)
+        return InvalidInput(
+            "ragged_row",
+            f"Row {at} (from 0) {found}; give an object, or a list of {len(self._names)}: {names}.",
+        )
+
+    def _pick(self, rows: Sequence[Any], numbers: Picker, labels: list[Any]) -> Block:
+        texts = [list(map(pick, rows)) for pick in labels]
+        return Block(
+            self._read_numbers(reduce(iadd, map(numbers, rows), []), len(rows)),
+            list(map(_read_labels, self._labels, texts)),
+        )
+
+    def _read_numbers(self, cells: list[Any], count: int) -> Floats:
+        """`cells` holds the rows one after another."""
+        values = np.empty((count, len(self._numbers)))
+        floats = _finite_floats(cells) if self._is_plain else None
+        if floats is not None:
+            struct.pack_into(f"{len(floats)}d", values.data, 0, *floats)
+        else:
+            for at, column in enumerate(self._numbers):
+                values[:, at] = _read_column(column, cells[at :: len(self._numbers)])
+        for at, marked in self._marked:
+            values[np.isin(values[:, at], marked), at] = np.nan
+        return values
+
+
+def _finite_floats(cells: list[Any]) -> list[float] | None:
+    """None unless every cell is a finite number. Booleans are not numbers here."""
+    try:
+        floats = msgspec.convert(cells, _FLOATS)
+    except (msgspec.ValidationError, OverflowError, SystemError):
+        return None
+    return floats if math.isfinite(sum(floats)) else None
+
+
+def _read_column(column: ColumnSchema, cells: list[Any]) -> list[float]:
+    is_number = column.type == "number"
+    if is_number and (floats := _finite_floats(cells)) is not None:
+        return floats
+    known: dict[str, float] = {}
+    values = []
+    for at, cell in enumerate(cells):
+        if cell is None:
+            value = math.nan
+        elif is_number and type(cell) is float:
+            value = cell if cell == cell else math.inf
+        else:
+            text = json_text(cell) or ""
+            if text not in known:
+                reading = spelling.read(text, column.markers, column.date_format)
+                known[text] = spelling.value_in(column, reading)
+            value = known[text]
+        if math.isinf(value):
+            raise spelling.misfit(column, json_text(cell) or "", f"row {at} (from 0)")
+        values.append(value)
+    return values
+
+
+def _read_labels(column: ColumnSchema, cells: list[Any]) -> Labels:
+    if not set(map(type, cells)) <= {str, type(None)}:
+        cells = [_scalar_text(column, cell, at) for at, cell in enumerate(cells)]
+    if column.type == "text":
+        return encode(cells)
+    cleaned = {cell: cell and spelling.label(cell, column.markers) for cell in dict.fromkeys(cells)}
+    for cell in cleaned:
+        if cell and len(cell) > MAX_CELL_CHARACTERS:
+            raise cell_too_long(cells.index(cell))
+    return encode(list(map(cleaned.__getitem__, cells)))
+
+
+def _scalar_text(column: ColumnSchema, cell: object, at: int) -> str | None:
+    if isinstance(cell, list | dict) or (isinstance(cell, float) and not math.isfinite(cell)):
+        raise InvalidInput(
+            "not_a_label",
+            f"Column {column.name!r} has {spelling.quoted(json_text(cell) or '')} in row {at} "
+            "(from 0); give a string, a finite number or a boolean.",
+        )
+    return json_text(cell)

@@ -1,0 +1,67 @@
+"""Which character separates the fields of a text file."""
+
+import csv
+from collections import Counter
+from collections.abc import Sequence
+
+from app.tables import spelling
+from app.tables.layout import Grid, is_blank
+from app.tables.spelling import Kind
+
+# In order of preference: a comma may be a decimal mark, and a space may be part of any text.
+CANDIDATES = "\t;|,"
+ONE_COLUMN = "\x1f"
+"""A separator that text does not contain."""
+SAMPLE_LINES = 40
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    sample = [line for line in lines if line.strip()][:SAMPLE_LINES]
+    text = "".join(sample)
+    splits = {mark: _split(sample, mark) for mark in CANDIDATES if mark in text}
+    splits = {mark: grid for mark, grid in splits.items() if usual_width(grid) > 1}
+    if not splits:
+        return " " if _is_aligned_by_spaces(sample) else ONE_COLUMN
+    if len(splits) > 1:
+        return max(splits, key=lambda mark: _fitness(splits[mark]))
+    [(mark, grid)] = splits.items()
+    return ONE_COLUMN if len(grid[0]) == 1 and _are_whole_values(sample[1:]) else mark
+
+
+def usual_width(grid: Grid) -> int:
+    """The commonest number of fields; of equally common ones, the largest."""
+    counts = Counter(len(row) for row in grid if not is_blank(row))
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def _split(lines: Sequence[str], mark: str) -> Grid:
+    try:
+        return list(csv.reader(lines, delimiter=mark, skipinitialspace=True))
+    except csv.Error:  # An oversized cell, which is refused when the rows are read.
+        return [line.split(mark) for line in lines]
+
+
+def _share_of_values(cells: Sequence[str]) -> float:
+    kinds = [spelling.read(cell).kind for cell in cells[:50]]
+    return sum(kind is not Kind.WORD for kind in kinds) / max(len(kinds), 1)
+
+
+def _fitness(grid: Grid) -> float:
+    """The right separator gives rows of one width, and cells that read as numbers or dates."""
+    width = usual_width(grid)
+    even = [row for row in grid if len(row) == width]
+    return len(even) / len(grid) + _share_of_values(even[-1])
+
+
+def _are_whole_values(lines: Sequence[str]) -> bool:
+    """Lines like `1,5` or `3 Jan 2024` under a single name are one column."""
+    return _share_of_values(lines) > 0.8
+
+
+def _is_aligned_by_spaces(lines: Sequence[str]) -> bool:
+    grid = _split([line.strip() for line in lines], " ")
+    width = usual_width(grid)
+    even = [row for row in grid if len(row) == width]
+    if width < 2 or len(even) < 0.8 * len(grid) or not _share_of_values(even[-1]):
+        return False
+    return len(grid[0]) == width or not _are_whole_values(lines[1:])

@@ -1,0 +1,119 @@
+"""What every format's reader gives: column names, and untyped cells a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.engine.base import Integers, Mask
+from app.engine.table import Block, ColumnSchema
+from app.errors import InvalidInput, Notice
+from app.tables.cells import Cells
+from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long, check_width
+from app.tables.spelling import trim
+
+BLOCK_CELLS = 2**20
+
+
+def rows_per_block(width: int) -> int:
+    return max(BLOCK_CELLS // max(width, 1), 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    columns: Sequence[Cells]
+    rows: Integers
+    """Each row's number in the file, from 1, as a spreadsheet would show it."""
+
+    def __post_init__(self) -> None:
+        for text in (cells.text for cells in self.columns):
+            if text and max(map(len, text.values), default=0) > MAX_CELL_CHARACTERS:
+                code = max(range(len(text.values)), key=[*map(len, text.values)].__getitem__)
+                raise cell_too_long(int(self.rows[np.argmax(text.codes == code)]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def place(self, row: int) -> str:
+        return f"row {self.rows[row]}"
+
+    def take(self, rows: Mask | slice) -> "Chunk":
+        return Chunk([cells.take(rows) for cells in self.columns], self.rows[rows])
+
+    def without_blank_rows(self) -> "Chunk":
+        """In a table of one column a blank row is a gap, and dropping it would shift the rest."""
+        if len(self.columns) == 1:
+            return self
+        filled = np.zeros(len(self), bool)
+        for cells in self.columns:
+            filled |= cells.is_filled()
+            if filled.all():
+                return self
+        return self.take(filled)
+
+
+def to_block(
+    chunk: Chunk, wanted: Iterable[tuple[int, ColumnSchema]], *, verbatim_text: bool
+) -> Block:
+    """The columns at the given positions, each read by its schema."""
+    numbers, labels = [], []
+    for position, column in wanted:
+        cells = chunk.columns[position]
+        if column.is_numeric:
+            numbers.append(cells.to_numbers(column, chunk.place))
+        elif verbatim_text and column.type == "text":
+            labels.append(cells.verbatim())
+        else:
+            labels.append(cells.to_labels(column))
+    return Block(np.array(numbers, dtype=float).reshape(len(numbers), len(chunk)).T, labels)
+
+
+Expected = Sequence[ColumnSchema | None]
+"""What each column is thought to hold, so that a reader can parse its plain cells in bulk."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: Sequence[str]
+    """The names as written; empty where a column has none."""
+    head: Chunk
+    """The first rows, with nothing parsed in bulk."""
+    read_all: Callable[[Expected], Iterator[Chunk]] | None = None
+    """Reads every row, from the first. None if `head` is the whole table."""
+    delimiter: str | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_width(len(self.header))
+
+    @property
+    def is_headerless(self) -> bool:
+        return not any(map(trim, self.header))
+
+    @property
+    def names(self) -> list[str]:
+        """A column with no name is called after its position."""
+        written = [trim(name) for name in self.header]
+        taken = set(written)
+        by_position = (f"c{number}" for number in range(1, len(written) + 1))
+        return [
+            name or (made if made not in taken else f"{made} (unnamed)")
+            for name, made in zip(written, by_position, strict=True)
+        ]
+
+    def chunks(self, expected: Expected) -> Iterator[Chunk]:
+        chunks = self.read_all(expected) if self.read_all else [self.head]
+        return (chunk for chunk in chunks if len(chunk))
+
+
+def empty_table() -> InvalidInput:
+    return InvalidInput("empty_table", "The table is empty; send at least one row of data.")
+
+
+def repeated_column(name: str, names: Sequence[str]) -> InvalidInput:
+    first, second, *_ = (number for number, other in enumerate(names, 1) if other == name)
+    return InvalidInput(
+        "repeated_column",
+        f"Columns {first} and {second} are both named {name!r}; rename one, or send header_row "
+        "if that row is not the header.",
+    )

@@ -1,0 +1,226 @@
+"""What one cell's text can mean, and what it does mean in a given column.
+
+Every format and the JSON rows of a request come through here, so a cell reads the same anywhere.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from app.engine.table import ColumnSchema
+from app.errors import InvalidInput
+from app.tables import dates, numbers
+
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+MARKERS = frozenset(
+    ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N")
+    + _SPREADSHEET_ERRORS
+)
+# These can be labels in their own right, so they are gaps only among numbers and dates.
+_NUMBER_MARKERS = frozenset(marker.lower() for marker in MARKERS).union(
+    ("none", "nil", "missing", "n.a.", "n.a", "#na", "-nan", "-", "--", "---", "–", "—", ".", "..")
+)
+_PADDING = " \t\r\n\0\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_WHOLE_WITH_POINT = re.compile(r"(-?[1-9][0-9]*|0)\.0+")
+_HAS_DIGIT = re.compile(r"[0-9]")
+_LONGEST_VALUE = 400
+NAN = math.nan
+
+
+class Kind(Enum):
+    GAP = auto()
+    WORD = auto()
+    WHOLE = auto()
+    """A number that needs no decimal mark: 12."""
+    PADDED = auto()
+    """007."""
+    POINT = auto()
+    """12.5, 1,234.5 or 1,234,567."""
+    COMMA = auto()
+    """12,5, 1.234,5 or 1.234.567."""
+    OPEN_POINT = auto()
+    """1.234."""
+    OPEN_COMMA = auto()
+    """1,234."""
+    DATE = auto()
+    MONTH = auto()
+    """2024-03, which among words is a code."""
+    DAY_FIRST = auto()
+    MONTH_FIRST = auto()
+    OPEN_DATE = auto()
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and is called for every cell.
+
+
+NUMBERS = frozenset(
+    (Kind.WHOLE, Kind.PADDED, Kind.POINT, Kind.COMMA, Kind.OPEN_POINT, Kind.OPEN_COMMA)
+)
+DATES = frozenset((Kind.DATE, Kind.MONTH, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.OPEN_DATE))
+
+
+class Reading(NamedTuple):
+    kind: Kind
+    first: float = NAN
+    """The value with a decimal point, or with the day first."""
+    second: float = NAN
+    """The value with a decimal comma, or with the month first."""
+    unit: str | None = None
+
+
+GAP, WORD = Reading(Kind.GAP), Reading(Kind.WORD)
+
+
+def trim(text: str) -> str:
+    text = text.strip(_PADDING)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def normal_form(text: str) -> str:
+    """Trimmed, with full-width digits, typographic spaces and minus signs made plain."""
+    text = text.strip(_PADDING)
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+
+
+class Markers(NamedTuple):
+    """A sender's own missing markers."""
+
+    words: frozenset[str]
+    values: frozenset[float]
+
+
+@lru_cache(maxsize=64)
+def own_markers(given: tuple[str, ...]) -> Markers:
+    readings = [numbers.both_readings(normal_form(marker)) for marker in given]
+    values = {comma if math.isnan(point) else point for point, comma in readings}
+    words = frozenset(normal_form(marker).lower() for marker in given)
+    return Markers(words, frozenset(value for value in values if not math.isnan(value)))
+
+
+def read(text: str, markers: Sequence[str] = (), date_format: str | None = None) -> Reading:
+    """Everything that the text could be."""
+    text = normal_form(text)
+    lowered = text.lower()
+    if lowered in _NUMBER_MARKERS or (markers and lowered in own_markers(tuple(markers)).words):
+        return GAP
+    if len(text) > _LONGEST_VALUE or not _HAS_DIGIT.search(text):
+        return WORD
+    if date_format and dates.is_custom(date_format):
+        moment = dates.by_pattern(text, date_format)
+        if not math.isnan(moment):
+            return Reading(Kind.DATE, moment, moment)
+    return _number(text) or _date(text) or _measure(text) or WORD
+
+
+def _number(text: str) -> Reading | None:
+    point, comma = numbers.both_readings(text)
+    if point == comma:
+        padded = text[0] == "0" and len(text) > 1 and text.isdigit()
+        kind = Kind.PADDED if padded else Kind.WHOLE
+    elif math.isnan(comma):
+        if math.isnan(point):
+            return None
+        kind = Kind.POINT
+    elif math.isnan(point):
+        kind = Kind.COMMA
+    else:
+        kind = Kind.OPEN_COMMA if "," in text else Kind.OPEN_POINT
+    return Reading(kind, point, comma)
+
+
+def _measure(text: str) -> Reading | None:
+    parts = numbers.split_unit(text)
+    reading = _number(parts[0]) if parts else None
+    return reading._replace(unit=parts[1]) if parts and reading else None
+
+
+def _date(text: str) -> Reading | None:
+    if not math.isnan(moment := dates.settled_moment(text)):
+        return Reading(Kind.DATE, moment, moment)
+    day_first, month_first = dates.both_orders(text)
+    if math.isnan(day_first) and math.isnan(month_first):
+        moment = dates.whole_month(text)
+        return None if math.isnan(moment) else Reading(Kind.MONTH, moment, moment)
+    if dates.may_start_with_year(text):
+        kind = Kind.OPEN_DATE
+    elif math.isnan(month_first):
+        kind = Kind.DAY_FIRST
+    elif math.isnan(day_first):
+        kind = Kind.MONTH_FIRST
+    else:
+        kind = Kind.DATE if day_first == month_first else Kind.OPEN_DATE
+    return Reading(kind, day_first, month_first)
+
+
+def value_in(column: ColumnSchema, reading: Reading) -> float:
+    """The value in a number or date column: NaN for a gap, infinity if the cell does not fit."""
+    if reading.kind is Kind.GAP:
+        return NAN
+    value = _moment_in(column, reading) if column.type == "date" else _number_in(column, reading)
+    return math.inf if math.isnan(value) else value
+
+
+def _number_in(column: ColumnSchema, reading: Reading) -> float:
+    kind, with_point, with_comma, unit = reading
+    if kind not in NUMBERS or (unit and unit != column.unit):
+        return NAN
+    if kind is Kind.OPEN_POINT:
+        return with_comma if column.decimal == "," and column.grouped else with_point
+    if kind is Kind.OPEN_COMMA and column.decimal != ",":
+        return with_point if column.grouped else NAN
+    return with_comma if kind in (Kind.COMMA, Kind.OPEN_COMMA) else with_point
+
+
+def _moment_in(column: ColumnSchema, reading: Reading) -> float:
+    if reading.kind not in DATES:
+        return NAN
+    if reading.kind in (Kind.DATE, Kind.MONTH):
+        return reading.first
+    day_first = dates.puts_day_first(column.date_format)
+    if day_first is None:
+        if reading.kind is Kind.OPEN_DATE:
+            return NAN
+        day_first = reading.kind is Kind.DAY_FIRST
+    return reading.first if day_first else reading.second
+
+
+def label(text: str, markers: tuple[str, ...] = ()) -> str | None:
+    """The one spelling of a category value, or None for a gap."""
+    text = trim(text)
+    if text in MARKERS or (markers and _is_own_marker(text, markers)):
+        return None
+    if text[-1] == "0" and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
+        return whole[1]
+    return lowered if len(text) < 6 and (lowered := text.lower()) in ("true", "false") else text
+
+
+def _is_own_marker(text: str, markers: tuple[str, ...]) -> bool:
+    words, values = own_markers(markers)
+    plain = normal_form(text)
+    return plain.lower() in words or not values.isdisjoint(numbers.both_readings(plain))
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "…")
+
+
+def misfit(column: ColumnSchema, text: str, place: str) -> InvalidInput:
+    """The refusal of a cell that does not fit its number or date column."""
+    found = f"Column {column.name!r} has {quoted(text)} in {place}"
+    kind = read(text).kind
+    if column.type == "number" and kind is Kind.OPEN_COMMA and column.decimal is None:
+        remedy = "send decimal=. if the comma separates thousands, or decimal=, if it does not"
+        return InvalidInput("ambiguous_number", f"{found}, which has two readings; {remedy}.")
+    if column.type == "date" and kind in DATES:
+        problem = "which can be read in more than one order"
+        if kind is not Kind.OPEN_DATE:
+            problem = f"which does not follow the column's {column.date_format}"
+        remedy = f"write year-month-day, or send date_format={dates.DAY_FIRST} or the like"
+        return InvalidInput("ambiguous_date", f"{found}, {problem}; {remedy}.")
+    remedy = f"correct it, or send missing={text.strip()[:60]} with the file if it marks a gap"
+    if column.type == "date":
+        return InvalidInput("not_a_date", f"{found}, which is not a date; {remedy}.")
+    return InvalidInput("not_a_number", f"{found}, which is not a finite number; {remedy}.")

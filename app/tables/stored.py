@@ -1,0 +1,148 @@
+"""The dataset file: blocks, then a JSON index, then the index's length and a signature.
+
+A block holds its number and date columns one after another as little-endian float64, then each
+label column as int32 codes followed by a JSON list of its values. Every part starts at a
+multiple of 8 bytes, so that it can be mapped into memory as an array.
+"""
+
+import mmap
+import struct
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import orjson
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+from pydantic import BaseModel
+
+from app.engine.base import Floats
+from app.engine.table import Block, ColumnSchema, Labels, TableProfile
+from app.errors import Conflict
+
+VERSION = 1
+SIGNATURE = b"ORDTABLE"
+TRAILER = struct.Struct("<QQ8s")
+"""The index's length, the version and the signature."""
+
+
+class LabelPart(BaseModel):
+    codes_at: int
+    values_at: int
+    values_size: int
+
+
+class BlockPart(BaseModel):
+    rows: int
+    numbers_at: int
+    labels: list[LabelPart]
+
+
+class Index(BaseModel):
+    profile: TableProfile
+    numbers: list[str]
+    labels: list[str]
+    blocks: list[BlockPart]
+
+
+class TableWriter:
+    def __init__(self, file: BinaryIO, columns: Sequence[ColumnSchema]) -> None:
+        self._file = file
+        self._columns = columns
+        self._blocks: list[BlockPart] = []
+
+    def add(self, block: Block) -> None:
+        numbers_at = self._append(np.ascontiguousarray(block.numbers.T, "<f8").ravel().data)
+        labels = [self._append_labels(column) for column in block.labels]
+        self._blocks.append(BlockPart(rows=len(block), numbers_at=numbers_at, labels=labels))
+
+    def finish(self, profile: TableProfile) -> None:
+        numbers = [column.name for column in self._columns if column.is_numeric]
+        labels = [column.name for column in self._columns if not column.is_numeric]
+        index = Index(profile=profile, numbers=numbers, labels=labels, blocks=self._blocks)
+        document = index.model_dump_json().encode()
+        self._file.write(document + TRAILER.pack(len(document), VERSION, SIGNATURE))
+
+    def _append_labels(self, labels: Labels) -> LabelPart:
+        values = orjson.dumps(labels.values)
+        codes_at = self._append(np.ascontiguousarray(labels.codes, "<i4").data)
+        return LabelPart(codes_at=codes_at, values_at=self._append(values), values_size=len(values))
+
+    def _append(self, data: bytes | memoryview) -> int:
+        start = self._file.tell()
+        self._file.write(bytes(-self._file.write(data) % 8))
+        return start
+
+
+class StoredTable:
+    """A dataset file as the engine's `Table`. Nothing is read until it is asked for."""
+
+    def __init__(self, filesystem: AbstractFileSystem, path: str) -> None:
+        self._filesystem = filesystem
+        self._path = path
+
+    def __reduce__(self) -> tuple[type["StoredTable"], tuple[AbstractFileSystem, str]]:
+        return StoredTable, (self._filesystem, self._path)
+
+    @property
+    def profile(self) -> TableProfile:
+        return self._index.profile
+
+    @cached_property
+    def block_sizes(self) -> Sequence[int]:
+        return [part.rows for part in self._index.blocks]
+
+    def block(self, index: int, names: Sequence[str]) -> Block:
+        part, numbers, labels = self._index.blocks[index], self._numbers, self._labels
+        return Block(
+            self._read_numbers(part, [numbers[name] for name in names if name not in labels]),
+            [self._read_labels(part, labels[name]) for name in names if name in labels],
+        )
+
+    def _read_numbers(self, part: BlockPart, positions: list[int]) -> Floats:
+        if not positions:
+            return np.empty((part.rows, 0))
+        first, stop, size = min(positions), max(positions) + 1, 8 * part.rows
+        data = self._read(part.numbers_at + first * size, (stop - first) * size)
+        span = np.frombuffer(data, "<f8").reshape(stop - first, part.rows)
+        is_run = positions == list(range(first, stop))
+        return (span if is_run else span[np.array(positions) - first]).T
+
+    def _read_labels(self, part: BlockPart, position: int) -> Labels:
+        codes_at, values_at, size = dict(part.labels[position]).values()
+        data = self._read(codes_at, values_at + size - codes_at)
+        return Labels(np.frombuffer(data, "<i4", part.rows), orjson.loads(data[-size:]))
+
+    def _read(self, start: int, size: int) -> memoryview:
+        if self._mapped is not None:
+            return self._mapped[start : start + size]
+        return memoryview(self._filesystem.cat_file(self._path, start=start, end=start + size))
+
+    @cached_property
+    def _mapped(self) -> memoryview | None:
+        if not isinstance(self._filesystem, LocalFileSystem):
+            return None
+        with Path(self._path).open("rb") as file:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    @cached_property
+    def _index(self) -> Index:
+        size = self._filesystem.size(self._path) if self._mapped is None else len(self._mapped)
+        end = size - TRAILER.size
+        length, version, signature = TRAILER.unpack(self._read(end, TRAILER.size))
+        if signature != SIGNATURE or version > VERSION:
+            raise Conflict(
+                "unreadable_dataset",
+                "The stored dataset is damaged or comes from a later release; upload it again.",
+            )
+        return Index.model_validate_json(bytes(self._read(end - length, length)))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._index.numbers)}
+
+    @cached_property
+    def _labels(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._index.labels)}

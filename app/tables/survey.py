@@ -1,0 +1,114 @@
+"""A count of how a table's cells are spelled: the evidence from which its schema is decided."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from app.engine.base import Integers
+from app.tables import dates, spelling
+from app.tables.cells import Cells
+from app.tables.numbers import spell
+from app.tables.options import ReadOptions
+from app.tables.sheet import Chunk
+from app.tables.spelling import NUMBERS, Kind, Reading
+
+ENOUGH_DISTINCT = 50
+WORDY_SAMPLE = 500
+
+
+class Example(NamedTuple):
+    row: int
+    text: str
+
+
+@dataclass
+class Evidence:
+    """About one column."""
+
+    kinds: Counter[Kind] = field(default_factory=Counter)
+    units: Counter[str] = field(default_factory=Counter)
+    first: dict[Kind | str, Example] = field(default_factory=dict)
+    """The first cell of each kind, and the first with each unit."""
+    words: set[str] = field(default_factory=set)
+    values: set[float] = field(default_factory=set)
+    """Like `words`, only as many as it takes to tell a few from many."""
+    both_marks: bool = False
+    """Whether some number has a thousands mark as well as a decimal one."""
+    longest_whole: float = 0
+
+    def count(self, kinds: Iterable[Kind]) -> int:
+        return sum(self.kinds.get(kind, 0) for kind in kinds)
+
+    def add(self, cells: Cells, rows: Integers, options: ReadOptions) -> None:
+        if _spells_dates_in_digits(cells, options.date_format):
+            cells = Cells(text=cells.verbatim())
+        if cells.native is not None:
+            self._add_native(cells)
+        if cells.text is None:
+            return
+        codes = cells.text.codes
+        step = len(codes) // WORDY_SAMPLE + 1 if self.is_wordy else 1
+        used, firsts, counts = np.unique(codes[::step], return_index=True, return_counts=True)
+        known = None if self.is_wordy else cells.readings(options.missing, options.date_format)
+        first_rows = rows[::step][firsts].tolist()
+        for code, row, count in zip(used.tolist(), first_rows, counts.tolist(), strict=True):
+            if code >= 0:
+                text = cells.text.values[code]
+                reading = known[code] if known else _read(text, options)
+                self._add_text(reading, text, row, count * step)
+
+    @property
+    def is_wordy(self) -> bool:
+        """So plainly not numbers that a sample of the remaining rows will do."""
+        return len(self.words) >= ENOUGH_DISTINCT and not self.values
+
+    def _add_native(self, cells: Cells) -> None:
+        assert cells.native is not None
+        filled = ~np.isnan(cells.native)
+        self.kinds[Kind.DATE if cells.native_dates else Kind.WHOLE] += int(np.count_nonzero(filled))
+        if len(self.values) < ENOUGH_DISTINCT:
+            self.values.update(cells.native[filled][:500].tolist())
+
+    def _add_text(self, reading: Reading, text: str, row: int, count: int) -> None:
+        kind, unit = reading.kind, reading.unit
+        self.kinds[kind] += count
+        if kind not in self.first:
+            self.first[kind] = Example(row, text)
+        if kind is Kind.WORD:
+            if len(self.words) < ENOUGH_DISTINCT:
+                self.words.add(text)
+        elif kind is not Kind.GAP and len(self.values) < ENOUGH_DISTINCT:
+            self.values.add(reading.second if math.isnan(reading.first) else reading.first)
+        if unit and (unit in self.units or len(self.units) < ENOUGH_DISTINCT):
+            self.units[unit] += count
+            self.first.setdefault(unit, Example(row, text))
+        if kind is Kind.WHOLE:
+            self.longest_whole = max(self.longest_whole, reading.first)
+        elif kind in NUMBERS and "," in text and "." in text:
+            self.both_marks = True
+
+
+def _read(text: str, options: ReadOptions) -> Reading:
+    return spelling.read(text, options.missing, options.date_format)
+
+
+def _spells_dates_in_digits(cells: Cells, pattern: str | None) -> bool:
+    """Whether native numbers such as 20240131 are what the sender's `date_format` describes."""
+    if pattern is None or cells.native is None or cells.native_dates:
+        return False
+    sample = cells.native[~np.isnan(cells.native)][:1].tolist()
+    return any(not math.isnan(dates.by_pattern(spell(number), pattern)) for number in sample)
+
+
+class Survey:
+    def __init__(self, width: int, options: ReadOptions) -> None:
+        self.options = options
+        self.columns = [Evidence() for _ in range(width)]
+
+    def add(self, chunk: Chunk) -> None:
+        for evidence, cells in zip(self.columns, chunk.columns, strict=True):
+            evidence.add(cells, chunk.rows, self.options)
