@@ -172,7 +172,8 @@ def test_an_ambiguous_file_is_settled_and_can_be_read_again(page, server):
     page.goto(server.url)
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dragged(page, content)})
     expect(page.get_by_role("alert")).to_contain_text("date_format")
-    label(page, "Date format").fill("%d/%m/%Y")
+    expect(label(page, "Date format")).to_be_focused()
+    page.keyboard.type("%d/%m/%Y")
     press(page, "Read again")
     expect(region(page, "Columns")).to_contain_text("2024-02-01 to 2024-06-05")
 

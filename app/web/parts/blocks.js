@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 
-let hints = 0;
+let parts = 0;
 
 export function heading(title, subtitle, ...actions) {
   const text = h("div", h("h1", title), h("p.muted", subtitle));
@@ -16,12 +16,18 @@ export const card = (title, ...body) =>
 export const disclosure = (summary, ...body) =>
   h("details", h("summary", summary), h("div.stack", body));
 
-export function field(label, control, hint) {
-  const labelled = h("label.field", h("span", label), control);
-  if (!hint) return labelled;
-  const id = `hint-${++hints}`;
-  control.setAttribute("aria-describedby", id);
-  return h("div.hinted", labelled, h("small", { id }, hint));
+export function field(label, control, hint, suggestions) {
+  const refer = (attribute, element) => {
+    control.setAttribute(attribute, (element.id = `part-${++parts}`));
+    return element;
+  };
+  const options = suggestions?.map((value) => h("option", { value }));
+  return h(
+    "div.hinted",
+    h("label.field", h("span", label), control),
+    hint && refer("aria-describedby", h("small", hint)),
+    options && refer("list", h("datalist", options)),
+  );
 }
 
 /** A `<select>` of `[value, label]` pairs. */

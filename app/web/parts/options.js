@@ -6,6 +6,13 @@ import { words } from "../lib/format.js";
 import { alternatives } from "../lib/schema.js";
 import { field, select } from "./blocks.js";
 
+const SPELLED = new Map([
+  [true, "Yes"],
+  [false, "No"],
+  [".", "Point"],
+  [",", "Comma"],
+]);
+
 /** Several values typed into one field, to be tried in turn. */
 export class Trials {
   constructor(values) {
@@ -17,7 +24,7 @@ export class Trials {
 export function optionGroup(properties, context = {}) {
   const controls = Object.entries(properties)
     .filter(([, schema]) => schema.const === undefined)
-    .map(([name, schema]) => [name, optionControl(words(name), schema, context)]);
+    .map(([name, schema]) => [name, optionControl(name, schema, context)]);
   const given = () => controls.map(([name, control]) => [name, control.read()]);
   return {
     element: h(
@@ -28,13 +35,15 @@ export function optionGroup(properties, context = {}) {
   };
 }
 
-export function optionControl(label, schema, context = {}) {
+function optionControl(name, schema, context) {
+  const label = words(name);
   const kinds = kindsOf(schema);
   if (kinds.size) return partControl(label, schema, kinds, context);
   const types = alternatives(schema).filter(({ type }) => type !== "null");
   const choices = choicesOf(types, context);
   const { input, read } = choices ? menu(choices, schema) : textBox(types, schema);
-  return { element: field(label, input, summaryOf(schema)), read };
+  input.name = name;
+  return { element: field(label, input, summaryOf(schema), schema.examples), read };
 }
 
 /** The members of a union that `kind` tells apart, by kind. */
@@ -75,8 +84,7 @@ function choicesOf(types, { columns }) {
 }
 
 function menu(choices, schema) {
-  const text = (choice) => (typeof choice === "boolean" ? (choice ? "Yes" : "No") : String(choice));
-  const options = choices.map((choice, index) => [index, text(choice)]);
+  const options = choices.map((choice, index) => [index, SPELLED.get(choice) ?? choice]);
   const usual = choices.indexOf(schema.default);
   const input = select(usual < 0 ? [[usual, "Default"], ...options] : options, usual);
   return { input, read: () => (Number(input.value) === usual ? undefined : choices[input.value]) };
@@ -89,17 +97,22 @@ function textBox(types, schema) {
 }
 
 function parse(text, types) {
-  if (types.every(({ type }) => type === "string")) return text;
-  if (!text.trim()) return undefined;
-  const isList = types.some(({ type }) => type === "array");
-  const pieces = text
-    .split(isList ? /[,;]/ : ";")
-    .map((piece) => piece.trim())
-    .filter(Boolean);
-  const values = pieces.map(numberIfOne);
-  if (isList) return values;
+  if (types.every(isText)) return text;
+  const list = types.find(({ type }) => type === "array");
+  // A comma may be part of a text, as in "-999,0".
+  if (list && isText(list.items)) return split(text, ";");
+  if (list) return split(text, /[,;]/).map(numberIfOne);
+  const values = split(text, ";").map(numberIfOne);
   return values.length > 1 ? new Trials(values) : values[0];
 }
+
+const isText = ({ type }) => type === "string";
+
+const split = (text, separator) =>
+  text
+    .split(separator)
+    .map((piece) => piece.trim())
+    .filter(Boolean);
 
 /** Anything else goes as typed, for the service to accept or to name as the fault. */
 const numberIfOne = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);

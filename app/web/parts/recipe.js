@@ -6,7 +6,8 @@ import { trainingOptions } from "../lib/schema.js";
 import { disclosure, field, select } from "./blocks.js";
 import { summaryOf, kindsOf, optionGroup, Trials } from "./options.js";
 
-const FIRST_CHOICE = "auto";
+const AUTO = "auto";
+const SEARCH_TIP = "To try several numbers and keep the best, type them as 1; 2; 3.";
 
 /** `read()` gives the fields of a training request that say how to fit and to validate. */
 export async function recipePicker(columns) {
@@ -20,27 +21,23 @@ export async function recipePicker(columns) {
 }
 
 function estimatorPicker(families) {
-  const kinds = [...families.keys()].sort((a, b) => (b === FIRST_CHOICE) - (a === FIRST_CHOICE));
+  const kinds = [...families.keys()].sort((a, b) => (b === AUTO) - (a === AUTO));
   const input = select(
     kinds.map((kind) => [kind, words(kind)]),
     kinds[0],
     { onchange },
   );
-  const [about, options] = [h("small"), h("div")];
+  const [about, options] = [h("small"), h("div.stack")];
   let group;
   function onchange() {
     const schema = families.get(input.value);
     group = optionGroup(schema.properties);
     fill(about, summaryOf(schema));
-    fill(options, group.element);
+    fill(options, group.element, input.value !== AUTO && h("small", SEARCH_TIP));
   }
   onchange();
-  const tip = h("small", "To try several numbers and keep the best, type them as 1; 2; 3.");
   return {
-    element: [
-      h("div.hinted", field("Model", input), about),
-      disclosure("Model options", options, tip),
-    ],
+    element: [h("div.hinted", field("Model", input), about), disclosure("Model options", options)],
     read: () => splitSearch({ kind: input.value, ...group.read() }),
   };
 }

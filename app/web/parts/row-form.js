@@ -2,41 +2,42 @@
 
 import { h } from "../lib/dom.js";
 import { range } from "../lib/format.js";
-import { alternatives } from "../lib/schema.js";
 import { field, select } from "./blocks.js";
 
 /** Starts at the schema's example. `read()` gives the row, with null for an empty input. */
-export function rowForm(features, schema) {
-  const inputs = features.map((name) =>
-    cellInput(schema.properties[name], schema.examples[0][name]),
-  );
-  const fields = features.map((name, i) => field(name, inputs[i].input, inputs[i].hint));
+export function rowForm(features, { properties, examples: [example] }) {
+  const cells = features.map((name) => {
+    const control = properties[name].enum ? levelMenu : valueBox;
+    return control(name, properties[name], example[name]);
+  });
   return {
-    element: h("div.fields.pairs", fields),
-    read: () => Object.fromEntries(features.map((name, i) => [name, inputs[i].read()])),
+    element: h(
+      "div.fields.pairs",
+      cells.map(({ element }) => element),
+    ),
+    read: () => Object.fromEntries(features.map((name, index) => [name, cells[index].read()])),
   };
 }
 
-function cellInput(schema, example) {
-  const members = alternatives(schema);
-  const required = !members.some(({ type }) => type === "null");
-  const [own] = members;
-  if (own.enum) return levelMenu(own.enum, example, required);
-  const type = own.type === "number" ? "number" : own.format === "date" ? "date" : "text";
-  const input = h("input", { type, step: "any", value: example, required });
+function valueBox(name, schema, example) {
+  const types = [schema.type].flat();
+  const type = types.includes("number") ? "number" : schema.format === "date" ? "date" : "text";
+  const input = h("input", {
+    type,
+    step: "any",
+    value: example,
+    required: !types.includes("null"),
+  });
+  const seen = schema["x-range"];
+  const element = seen
+    ? field(name, input, range(...seen))
+    : field(name, input, null, schema.examples);
   const value = () => (type === "number" ? input.valueAsNumber : input.value);
-  return { input, hint: hintFor(schema), read: () => (input.value ? value() : null) };
+  return { element, read: () => (input.value ? value() : null) };
 }
 
-function hintFor({ "x-range": seen, examples }) {
-  return seen
-    ? `Seen: ${range(...seen)}`
-    : examples && `Such as ${examples.slice(0, 3).join(", ")}`;
-}
-
-function levelMenu(values, example, required) {
-  const levels = [...values.filter((value) => value !== null), ...(required ? [] : [null])];
+function levelMenu(name, { enum: levels }, example) {
   const options = levels.map((level, index) => [index, level ?? "(missing)"]);
   const input = select(options, levels.indexOf(example));
-  return { input, read: () => levels[input.value] };
+  return { element: field(name, input), read: () => levels[input.value] };
 }

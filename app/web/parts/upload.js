@@ -18,12 +18,14 @@ export async function uploader(send) {
   const schemas = await readingOptions();
   const { element, run } = outcome();
   const options = h("div");
-  const offer = (file, open) => fill(options, rereadForm(file, take, open));
+  const offer = (file) => fill(options, rereadForm(file, take));
   async function attempt(file) {
     if (!readings.has(file)) readings.set(file, optionGroup(schemas));
     fill(options);
     return send((path, call) => post(file, path, call, element), file).catch((error) => {
-      if (error.status === 422) offer(file, true);
+      if (error.status !== 422) throw error;
+      offer(file);
+      focusRemedy(options, error);
       throw error;
     });
   }
@@ -49,14 +51,22 @@ function showProgress(status, file) {
   };
 }
 
-function rereadForm(file, take, open) {
+function rereadForm(file, take) {
   function onsubmit(event) {
     event.preventDefault();
     take(file);
   }
   const button = h("div", h("button.primary", "Read again"));
   const form = h("form.stack", { onsubmit }, readings.get(file).element, button);
-  return Object.assign(disclosure("Change how the file is read", form), { open });
+  return disclosure("Change how the file is read", form);
+}
+
+/** Opens the options at the one that the service's message names, if it names any. */
+function focusRemedy(options, { message }) {
+  const named = message.match(/\w+/g).findLast((word) => options.querySelector(`[name="${word}"]`));
+  if (!named) return;
+  options.querySelector("details").open = true;
+  options.querySelector(`[name="${named}"]`).focus();
 }
 
 /** A file chooser that also takes a dropped file. */

@@ -21,7 +21,8 @@ const SAMPLES = [
     name: "quartic.csv",
     target: "y",
     title: "A curve",
-    about: "500 noisy points that no straight line fits. See the verdict catch a poor model.",
+    about:
+      "500 noisy points that no straight line fits. Train Linear, then Auto, and compare the two.",
   },
 ];
 
