@@ -1,0 +1,70 @@
+"""Puts the routes and the gate together."""
+
+from importlib.metadata import version
+from typing import NoReturn
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from app.api import aliases, datasets, findings, models, operations, page
+from app.api.documentation import PROBLEM_RESPONSES, complete_document
+from app.api.gate import Gate
+from app.api.service import Service
+from app.settings import Settings
+
+# A router gives its routes their whole paths, with no prefix: metrics are labelled by them.
+ROUTERS = [
+    datasets.router,
+    models.router,
+    findings.router,
+    aliases.router,
+    operations.router,
+    page.router,
+]
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    service = Service(settings)
+    gate = Gate(create_api(service), service)
+    if not settings.allowed_origins:
+        return gate
+    return CORSMiddleware(
+        gate,
+        allow_origins=settings.allowed_origins,
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+    )
+
+
+def create_api(service: Service) -> FastAPI:
+    """The routes alone. They answer only behind the gate."""
+    api = FastAPIOffline(
+        title="Ordinate",
+        summary="Turns a table into a regression model that you can trust in production.",
+        description="The examples work as they stand on `ordinate serve --demo`.",
+        version=version("ordinate"),
+        lifespan=lambda _: service.running(),
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"defaultModelsExpandDepth": 0, "validatorUrl": None},
+        responses=PROBLEM_RESPONSES,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(
+            (Exception, HTTPException, RequestValidationError), _leave_to_the_gate
+        ),
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+    )
+    for router in ROUTERS:
+        api.include_router(router)
+    complete_document(api)
+    return api
+
+
+async def _leave_to_the_gate(_request: Request, error: Exception) -> NoReturn:
+    raise error

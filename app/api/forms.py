@@ -1,0 +1,104 @@
+"""Streams a multipart form: its `file` part to disk, and its small fields to memory."""
+
+from typing import IO
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from app.errors import InvalidInput, TooLarge
+from app.settings import MEGABYTE
+
+MAX_FIELD_BYTES = MEGABYTE
+MAX_PARTS = 10_000
+
+
+class FormWriter:
+    """Starlette's parser would write the file to a nameless place, to be copied once more."""
+
+    def __init__(self, content_type: bytes, file: IO[bytes]) -> None:
+        self._file = file
+        self._parts: list[tuple[bytes, bytearray]] = []
+        self._headers = bytearray()
+        self._held = 0
+        self._is_complete = False
+        self._parser = MultipartParser(
+            _boundary(content_type),
+            {
+                "on_header_field": self._on_header,
+                "on_header_value": self._on_header,
+                "on_header_end": lambda: self._headers.extend(b"\n"),
+                "on_headers_finished": self._begin_part,
+                "on_part_data": self._on_data,
+                "on_end": self._on_end,
+            },
+        )
+
+    def write(self, chunk: bytes) -> None:
+        try:
+            self._parser.write(chunk)
+        except FormParserError as error:
+            raise _malformed() from error
+
+    def fields(self) -> dict[str, list[str]]:
+        """Every part but the file, once the whole body has been written."""
+        if not self._is_complete:
+            raise _malformed()
+        if [name for name, _ in self._parts].count(b"file") != 1:
+            raise InvalidInput(
+                "file_required",
+                "The form needs exactly one part named 'file', as in curl -F file=@table.csv.",
+            )
+        fields: dict[str, list[str]] = {}
+        for name, value in self._parts:
+            fields.setdefault(_text(name), []).append(_text(value))
+        del fields["file"]
+        return fields
+
+    def _on_header(self, data: bytes, start: int, end: int) -> None:
+        self._hold(self._headers, data[start:end])
+
+    def _begin_part(self) -> None:
+        lines = self._headers.splitlines()
+        disposition = next((x for x in lines if x.lower().startswith(b"content-disposition")), b"")
+        name = parse_options_header(bytes(disposition))[1].get(b"name", b"")
+        self._parts.append((name, bytearray()))
+        self._headers.clear()
+
+    def _on_data(self, data: bytes, start: int, end: int) -> None:
+        name, value = self._parts[-1]
+        if name == b"file":
+            self._file.write(memoryview(data)[start:end])
+        else:
+            self._hold(value, data[start:end])
+
+    def _on_end(self) -> None:
+        self._is_complete = True
+
+    def _hold(self, buffer: bytearray, piece: bytes) -> None:
+        self._held += len(piece)
+        if self._held > MAX_FIELD_BYTES or len(self._parts) > MAX_PARTS:
+            raise TooLarge(
+                "form_too_large",
+                f"A form's other fields may hold {MAX_FIELD_BYTES // MEGABYTE} MB in "
+                f"{MAX_PARTS:,} parts; send the table in the part named 'file'.",
+            )
+        buffer.extend(piece)
+
+
+def _boundary(content_type: bytes) -> bytes:
+    boundary = parse_options_header(content_type)[1].get(b"boundary", b"")
+    if not 0 < len(boundary) <= 200:
+        raise _malformed()
+    return boundary
+
+
+def _text(content: bytes | bytearray) -> str:
+    return content.decode("utf-8-sig", errors="replace")
+
+
+def _malformed() -> InvalidInput:
+    return InvalidInput(
+        "invalid_form",
+        "The multipart form is malformed or cut short; let the HTTP client write its "
+        "Content-Type and boundary, as curl -F does.",
+    )

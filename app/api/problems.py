@@ -1,0 +1,100 @@
+"""Turns any failure into the one error response (RFC 9457)."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse, Response
+from starlette.types import Scope
+
+from app.errors import InvalidInput, OrdinateError
+from app.store.failures import storage_failure
+
+MEDIA_TYPE = "application/problem+json"
+MAX_FAULTS = 3
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
+
+log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    status: int
+    title: str
+    code: str
+    """Stable, for programs."""
+    detail: str
+    """The cause and the remedy, for people."""
+
+
+def problem_response(error: Exception, scope: Scope) -> Response:
+    status, code, detail = _describe(error, scope)
+    if status >= 500:
+        log.error("%s %r failed: %s", scope["method"], scope["path"], code, exc_info=error)
+    headers = error.headers if isinstance(error, HTTPException) else HEADERS.get(status)
+    # Half of a surrogate pair, quoted from a request, cannot be encoded as it is.
+    detail = detail.encode(errors="replace").decode()
+    if scope["path"].partition("/v2/")[0] in ("", "/v2"):
+        return JSONResponse({"error": detail}, status, headers)  # the inference protocol's form
+    problem = Problem(status=status, title=HTTPStatus(status).phrase, code=code, detail=detail)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def invalid_request(error: ValidationError | RequestValidationError) -> InvalidInput:
+    faults = error.errors()
+    return InvalidInput("invalid_request", " ".join(map(_sentence, faults[:MAX_FAULTS])))
+
+
+def too_deep() -> InvalidInput:
+    return InvalidInput("too_deep", "The body is nested too deeply; send flat rows and options.")
+
+
+def _describe(error: Exception, scope: Scope) -> tuple[int, str, str]:
+    if isinstance(error, HTTPException):
+        status = HTTPStatus(error.status_code)
+        detail = f"{scope['method']} {scope['path']:.200}: {error.detail}; /docs lists the routes."
+        return status.value, status.name.lower(), detail
+    known = _translate(error)
+    return known.status, known.code, known.detail
+
+
+def _translate(error: Exception) -> OrdinateError:
+    match error:
+        case OrdinateError():
+            return error
+        case RequestValidationError():
+            return invalid_request(error)
+        case RecursionError():
+            return too_deep()
+        case ClientDisconnect():
+            return InvalidInput("incomplete_body", "The body ended early; send it again.")
+        case OSError():
+            return storage_failure(error)
+    return OrdinateError(
+        "internal_error", "The server failed unexpectedly; its log has this X-Request-ID."
+    )
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    field = _field(fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        return f"{field} is not a known key; check its spelling against /docs."
+    if fault["type"] == "missing":
+        return f"{field} is required."
+    value = fault.get("input")
+    given = f" (got {value!r:.60})" if isinstance(value, str | int | float) else ""
+    return f"{field}: {fault['msg'].removeprefix('Value error, '):.300}{given}."
+
+
+def _field(location: Sequence[str | int]) -> str:
+    if location and location[0] in ("query", "path", "header"):
+        return f"The {location[0]} parameter {'.'.join(map(str, location[1:]))!r:.120}"
+    return f"{'.'.join(map(str, location))!r:.160}" if location else "The body"

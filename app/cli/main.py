@@ -1,0 +1,35 @@
+"""The `ordinate` command. Each command imports what it needs when it runs, so help is quick."""
+
+from typing import Annotated
+
+import typer
+
+cli = typer.Typer(
+    name="ordinate",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@cli.callback()
+def ordinate() -> None:
+    """Turn a table into a regression model that you can trust in production."""
+
+
+@cli.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Address to listen on. Any but loopback needs a key, or makes one.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that answer requests.")] = 1,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Train a sample model, under the alias 'cars'.")
+    ] = False,
+) -> None:
+    """Run the service. ORDINATE_* environment variables hold its settings."""
+    from app.cli.serve import run_server
+
+    run_server(host, port, workers, demo=demo)

@@ -1,0 +1,106 @@
+"""`ordinate serve`: readies the store, the key and the demo, then hands over to uvicorn."""
+
+import os
+import secrets
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import uvicorn
+from pydantic import ValidationError
+
+from app.api.access import is_loopback
+from app.errors import OrdinateError
+from app.logs import configure_logging
+from app.settings import Settings
+from app.store.store import Store
+
+DRAIN_SECONDS = 20
+DEMO_ROWS = '{"rows": [[120, 2, 380]]}'
+
+
+def run_server(host: str, port: int, workers: int, *, demo: bool) -> None:
+    settings = _read_settings()
+    configure_logging(settings.log_format)
+    store = Store(settings)
+    try:
+        store.prepare()
+    except (OrdinateError, OSError) as error:
+        sys.exit(f"Cannot use the store {settings.store}: {error}")
+    with closing(store):
+        made_key = _make_key_if_needed(settings, store, host)
+        if demo:
+            from app.cli.demo import ensure_demo
+
+            ensure_demo(settings, store)
+        if workers > 1:
+            _share_metrics(store)
+        greeting = _greeting(host, port, _shown_key(settings, made_key), demo=demo)
+        _run_uvicorn(host, port, workers, greeting)
+
+
+def _read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"ORDINATE_{fault['loc'][0]}".upper() if fault["loc"] else "A setting"
+        sys.exit(f"{name} is not usable: {fault['msg'].removeprefix('Value error, ')}.")
+
+
+def _make_key_if_needed(settings: Settings, store: Store, host: str) -> str | None:
+    """A predict key ends keyless access from loopback too, so it also calls for a full key."""
+    if settings.api_key or (is_loopback(host) and not settings.predict_key):
+        return None
+    key = secrets.token_urlsafe(32)
+    if store.files.local_root:
+        key = _keep_key(store.files.local_root / "api-key", key)
+    os.environ["ORDINATE_API_KEY"] = key
+    return key
+
+
+def _keep_key(path: Path, new_key: str) -> str:
+    path.touch(mode=0o600)
+    if not path.read_text().strip():
+        path.write_text(f"{new_key}\n")
+    return path.read_text().strip()
+
+
+def _share_metrics(store: Store) -> None:
+    """With several workers, Prometheus's client counts in files, in a folder that starts empty."""
+    folder = store.scratch.new_path()
+    folder.mkdir()
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+
+
+def _shown_key(settings: Settings, made_key: str | None) -> str | None:
+    """A key that the operator set is never printed."""
+    return "$ORDINATE_API_KEY" if settings.api_key else made_key
+
+
+def _greeting(host: str, port: int, key: str | None, *, demo: bool) -> str:
+    name = "localhost" if host in ("0.0.0.0", "::") else host
+    url = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+    header = f' -H "Authorization: Bearer {key}"' if key else ""
+    call = f"{url}/models/cars/predict -d '{DEMO_ROWS}'" if demo else f"{url}/models"
+    return (
+        f"Ordinate is at {url} and its API reference at {url}/docs. Try:\n\n  curl{header} {call}\n"
+    )
+
+
+def _run_uvicorn(host: str, port: int, workers: int, greeting: str) -> None:
+    print(greeting, flush=True)
+    uvicorn.run(
+        "app.main:app",
+        host=host,
+        port=port,
+        workers=workers,
+        ws="none",
+        access_log=False,
+        server_header=False,
+        log_config=None,
+        log_level="warning",
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+        # A worker that is slow to start on a busy machine is not a dead one.
+        timeout_worker_healthcheck=60,
+    )

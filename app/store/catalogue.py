@@ -1,0 +1,107 @@
+"""The SQL database that says what the store holds. A commit here is what makes a thing exist."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import URL, Connection, Select, Table, create_engine, event, exc, select, update
+
+from app.errors import Unavailable
+from app.store import migrations
+from app.store.failures import disk_full
+from app.store.schema import state
+
+BUSY_SECONDS = 30
+
+
+class Catalogue:
+    def __init__(self, url: str | URL) -> None:
+        self.engine = create_engine(url, max_overflow=40, hide_parameters=True)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite waits for a lock by sleeping; this hands it over at once within a process.
+        self._turn_to_write = threading.Lock()
+        if self._is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+
+    def migrate(self) -> None:
+        with self.reading() as connection:
+            if migrations.is_current(connection):
+                return
+        with self._transaction() as connection:
+            migrations.upgrade(connection)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            raise _outage(error) from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that excludes every other writer, so what it has read stays true."""
+        with self._transaction() as connection:
+            if not self._is_sqlite:
+                connection.execute(select(state).with_for_update())
+            yield connection
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._turn_to_write, self.reading() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    @cached_property
+    def tag(self) -> str:
+        with self.reading() as connection:
+            return str(connection.scalar(select(state.c.tag)))
+
+    def generation(self) -> int:
+        with self.reading() as connection:
+            return int(connection.execute(select(state.c.generation)).scalar_one())
+
+
+def announce_change(connection: Connection) -> None:
+    """Tells every process's model cache that an alias has changed or a model has gone."""
+    connection.execute(update(state).values(generation=state.c.generation + 1))
+
+
+def select_fields(table: Table, entry: type[Any]) -> Select[Any]:
+    """The columns that fill the dataclass `entry`, in its order."""
+    return select(*(table.c[field.name] for field in fields(entry)))
+
+
+def newest_first(
+    query: Select[Any], limit: int, before: int | None, filters: Mapping[str, str | None]
+) -> Select[Any]:
+    """One page of a list. It costs the same however long the list is."""
+    columns = query.selected_columns
+    wanted = [columns[name] == value for name, value in filters.items() if value is not None]
+    if before is not None:
+        wanted.append(columns.position < before)
+    return query.where(*wanted).order_by(columns.position.desc()).limit(limit)
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None
+    connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+    # Not WAL, which before SQLite 3.51.3 can lose commits. A journal that is kept between
+    # transactions needs fewer syncs, and leaves room to commit a delete on a full disk.
+    connection.execute("PRAGMA journal_mode = PERSIST")
+    connection.execute("PRAGMA journal_size_limit = 4194304")
+    connection.execute("PRAGMA synchronous = EXTRA")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _outage(error: exc.SQLAlchemyError) -> Unavailable:
+    cause = getattr(error, "orig", None)
+    if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return disk_full()
+    return Unavailable("database_unavailable", "The database cannot be used; try again shortly.")

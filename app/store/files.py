@@ -1,0 +1,76 @@
+"""The store's files. Each is written once, whole, under a name that is never used again."""
+
+import os
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Literal
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from app.store.failures import explaining_storage_failures
+
+Folder = Literal["datasets", "models"]
+SUFFIXES: dict[Folder, str] = {"datasets": "table", "models": "zip"}
+
+
+class Files:
+    def __init__(self, url: str) -> None:
+        self.filesystem, self._root = url_to_fs(url)
+        is_local = isinstance(self.filesystem, LocalFileSystem)
+        self.local_root = Path(self._root) if is_local else None
+
+    def path(self, name: str) -> str:
+        """Where `filesystem` keeps the file."""
+        return f"{self._root}/{name}"
+
+    def open(self, name: str) -> IO[bytes]:
+        file: IO[bytes] = self.filesystem.open(self.path(name), "rb")
+        return file
+
+    def add(self, source: Path, folder: Folder, tag: str) -> str:
+        """Takes a scratch file in, durably, and gives its name for the row that will own it."""
+        name = f"{folder}/{tag}-{secrets.token_hex(12)}.{SUFFIXES[folder]}"
+        with explaining_storage_failures():
+            if self.local_root:
+                _move_durably(source, self.local_root / name)
+            else:
+                self.filesystem.put_file(str(source), self.path(name))
+        return name
+
+    def remove(self, name: str) -> None:
+        """No row names the file any more, so if this fails the sweep will find it."""
+        with suppress(OSError):
+            self.filesystem.rm_file(self.path(name))
+
+    def names(self, tag: str) -> set[str]:
+        """The files of the catalogue with this tag. Any others are not ours to touch."""
+        self.filesystem.invalidate_cache()
+        return {
+            f"{folder}/{path.rpartition('/')[2]}"
+            for folder in SUFFIXES
+            for path in self.filesystem.find(self.path(folder))
+            if path.startswith(self.path(f"{folder}/{tag}-"))
+        }
+
+    def age(self, name: str) -> float:
+        return time.time() - float(self.filesystem.modified(self.path(name)).timestamp())
+
+
+def _move_durably(source: Path, destination: Path) -> None:
+    if not destination.parent.is_dir():
+        destination.parent.mkdir(mode=0o700, exist_ok=True)
+        _sync(destination.parent.parent)
+    _sync(source)
+    source.replace(destination)
+    _sync(destination.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,221 @@
+"""Training jobs, kept in the catalogue so that a crash loses none.
+
+A claim raises the job's attempt number, and every later write names the attempt that it belongs
+to. So a worker that was given up for dead can change nothing, however late it wakes.
+"""
+
+import json
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
+
+from app.engine.model import Model
+from app.errors import Conflict, InvalidInput, Notice, OrdinateError, QueueFull
+from app.store.catalogue import select_fields
+from app.store.datasets import find_dataset
+from app.store.models import ModelEntry, ModelHoldings, find_model
+from app.store.schema import models
+
+LEASE_SECONDS = 15
+MAX_CRASHES = 3
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    fingerprint: str
+    """Equal for requests that are the same."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request to train. The recipe and the spec are JSON."""
+
+    id: str
+    name: str | None
+    data: str | Path
+    """A dataset's ID, or a table in scratch that this job alone will use."""
+    recipe: str
+    spec: str
+    notices: list[Notice]
+    idempotency: Idempotency | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """One attempt at training a model."""
+
+    id: str
+    attempt: int
+    recipe: str
+    dataset_id: str | None
+    table_file: str
+
+    def is_current(self) -> ColumnElement[bool]:
+        return and_(models.c.id == self.id, models.c.attempt == self.attempt, _RUNNING)
+
+
+@dataclass(frozen=True)
+class Lease:
+    id: str
+    attempt: int
+    lease_until: float
+
+
+_QUEUED = models.c.status == "queued"
+_RUNNING = models.c.status == "running"
+_NEXT = select_fields(models, Job).where(_QUEUED).order_by(models.c.position).limit(1)
+_LEASES = select_fields(models, Lease).where(_RUNNING)
+_REQUEUE = update(models).values(status="queued", progress=0, owner=None, history=None)
+
+
+class Queue(ModelHoldings):
+    def submit(self, order: Order, capacity: int) -> ModelEntry:
+        """The new model, or the first one's entry if the order repeats an earlier one."""
+        data = order.data
+        adding = self._adding(data, "datasets") if isinstance(data, Path) else nullcontext()
+        with adding as own_table, self.catalogue.writing() as connection:
+            if (earlier := _earlier(connection, order.idempotency)) is None:
+                _check_room(connection, capacity)
+                connection.execute(insert(models), _queued_row(connection, order, own_table))
+                return find_model(connection, order.id)
+        if own_table:
+            self.files.remove(own_table)
+        return earlier
+
+    def earlier(self, idempotency: Idempotency) -> ModelEntry | None:
+        with self.catalogue.reading() as connection:
+            return _earlier(connection, idempotency)
+
+    def cancel(self, reference: str) -> ModelEntry:
+        with self.catalogue.writing() as connection:
+            entry = find_model(connection, reference)
+            if entry.has_ended:
+                raise Conflict(
+                    "job_ended", f"Model {entry.id} is already {entry.status}; nothing to cancel."
+                )
+            cancelling = update(models).where(models.c.id == entry.id)
+            connection.execute(cancelling, {"status": "cancelled"} | _ending())
+            cancelled = find_model(connection, entry.id)
+        if entry.own_table:
+            self.files.remove(entry.own_table)
+        return cancelled
+
+    def survey(self) -> tuple[list[Lease], bool]:
+        """The running jobs, and whether any is waiting. It takes no write lock."""
+        with self.catalogue.reading() as connection:
+            leases = [Lease(*row) for row in connection.execute(_LEASES)]
+            return leases, connection.execute(_NEXT).first() is not None
+
+    def claim(self, owner: str) -> Job | None:
+        with self.catalogue.writing() as connection:
+            if (row := connection.execute(_NEXT).first()) is None:
+                return None
+            job = Job(row.id, row.attempt + 1, row.recipe, row.dataset_id, row.table_file)
+            claimed = {"status": "running", "attempt": job.attempt, "owner": owner}
+            connection.execute(update(models).where(models.c.id == job.id), claimed | _new_lease())
+            return job
+
+    def renew(self, job: Job) -> None:
+        self._update(job, _new_lease())
+
+    def report(self, job: Job, progress: float, history: str) -> bool:
+        """False once the attempt is no longer wanted."""
+        return self._update(job, {"progress": progress, "history": history})
+
+    def reclaim_lapsed(self) -> None:
+        self._requeue(models.c.lease_until < time.time())
+
+    def release(self, owner: str) -> None:
+        """Queues again whatever this owner was running."""
+        self._requeue(models.c.owner == owner)
+
+    def publish(self, job: Job, model: Model) -> None:
+        """Raises Conflict, and keeps nothing, unless the attempt is still the current one."""
+        with self._saving(model) as ready:
+            if not self._finish(job, ready | {"history": None}):
+                raise Conflict("superseded", "The job was stopped, or given to another worker.")
+
+    def fail(self, job: Job, error: OrdinateError, history: str | None = None) -> None:
+        failed = {"status": "failed", "error_code": error.code, "error_message": error.detail}
+        self._finish(job, {**failed, "history": history} if history else {**failed})
+
+    def record_crash(self, job: Job, reason: str) -> None:
+        """The job's worker died under it. It runs again, unless it seems to be the cause."""
+        may_retry = and_(job.is_current(), models.c.crashes < MAX_CRASHES - 1)
+        with self.catalogue.writing() as connection:
+            retry = _REQUEUE.values(crashes=models.c.crashes + 1).where(may_retry)
+            if connection.execute(retry).rowcount:
+                return
+        detail = (
+            f"The training process died {MAX_CRASHES} times on this job ({reason}). If memory ran "
+            "out, train on fewer rows or terms."
+        )
+        self.fail(job, OrdinateError("worker_died", detail))
+
+    def _update(self, job: Job, values: dict[str, object]) -> bool:
+        with self.catalogue.writing() as connection:
+            return connection.execute(update(models).where(job.is_current()), values).rowcount > 0
+
+    def _requeue(self, which: ColumnElement[bool]) -> None:
+        with self.catalogue.writing() as connection:
+            connection.execute(_REQUEUE.where(_RUNNING, which))
+
+    def _finish(self, job: Job, values: dict[str, object]) -> bool:
+        is_current = self._update(job, values | _ending())
+        if is_current and job.dataset_id is None:
+            self.files.remove(job.table_file)
+        return is_current
+
+
+def _new_lease() -> dict[str, object]:
+    return {"lease_until": time.time() + LEASE_SECONDS}
+
+
+def _ending() -> dict[str, object]:
+    return {"finished_at": time.time(), "table_file": None}
+
+
+def _earlier(connection: Connection, idempotency: Idempotency | None) -> ModelEntry | None:
+    if idempotency is None:
+        return None
+    same_key = models.c.idempotency_key == idempotency.key
+    first = connection.execute(select(models.c.id, models.c.fingerprint).where(same_key)).first()
+    if first is None:
+        return None
+    if first.fingerprint != idempotency.fingerprint:
+        raise InvalidInput(
+            "idempotency_key_reused",
+            f"This Idempotency-Key made model {first.id} from a different request; send that "
+            "request again, or use a new key.",
+        )
+    return find_model(connection, first.id)
+
+
+def _check_room(connection: Connection, capacity: int) -> None:
+    if connection.execute(select(func.count()).where(_QUEUED)).scalar_one() >= capacity:
+        raise QueueFull(
+            "queue_full",
+            f"The training queue is full at {capacity:,} waiting jobs (ORDINATE_MAX_QUEUE); try "
+            "again shortly, or cancel some.",
+        )
+
+
+def _queued_row(connection: Connection, order: Order, own_table: str | None) -> dict[str, object]:
+    dataset = find_dataset(connection, order.data) if isinstance(order.data, str) else None
+    return {
+        "id": order.id,
+        "name": order.name,
+        "status": "queued",
+        "created_at": time.time(),
+        "dataset_id": dataset.id if dataset else None,
+        "table_file": dataset.file if dataset else own_table,
+        "recipe": order.recipe,
+        "spec": order.spec,
+        "report": json.dumps({"warnings": [notice.model_dump() for notice in order.notices]}),
+        "idempotency_key": order.idempotency and order.idempotency.key,
+        "fingerprint": order.idempotency and order.idempotency.fingerprint,
+    }

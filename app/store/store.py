@@ -1,0 +1,79 @@
+"""Everything that the service keeps: a catalogue of rows, and the files that they name."""
+
+import getpass
+import hashlib
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import URL, select, union
+
+from app.errors import InvalidInput
+from app.settings import Settings
+from app.store import schema
+from app.store.aliases import Aliases
+from app.store.catalogue import Catalogue
+from app.store.datasets import Datasets
+from app.store.files import Files
+from app.store.models import Models
+from app.store.queue import Queue
+from app.store.scratch import Scratch
+
+# A file is stored before its row is committed, so a young one may be about to get its row.
+ORPHAN_SECONDS = 3600
+
+
+class Store:
+    """Making one touches nothing; `prepare` does."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.files = Files(settings.store)
+        self.catalogue = Catalogue(_database_url(settings, self.files.local_root))
+        self.scratch = Scratch(_scratch_root(settings, self.files.local_root))
+        holdings = self.catalogue, self.files, self.scratch
+        self.datasets = Datasets(*holdings)
+        self.models = Models(*holdings)
+        self.queue = Queue(*holdings)
+        self.aliases = Aliases(self.catalogue)
+
+    def prepare(self) -> None:
+        """Creates or upgrades the store. One from a newer release is refused, untouched."""
+        if self.files.local_root:
+            self.files.local_root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.catalogue.migrate()
+        self.scratch.root.mkdir(mode=0o700, exist_ok=True)
+
+    def sweep(self) -> None:
+        """Removes what crashes have left: half-written files, and files that no row names."""
+        self.scratch.sweep()
+        for name in self.files.names(self.catalogue.tag) - self._named_files():
+            with suppress(FileNotFoundError):
+                if self.files.age(name) > ORPHAN_SECONDS:
+                    self.files.remove(name)
+
+    def close(self) -> None:
+        self.scratch.close()
+        self.catalogue.engine.dispose()
+
+    def _named_files(self) -> set[str]:
+        columns = schema.datasets.c.file, schema.models.c.file, schema.models.c.table_file
+        with self.catalogue.reading() as connection:
+            return set(connection.scalars(union(*map(select, columns))))
+
+
+def _database_url(settings: Settings, local_root: Path | None) -> str | URL:
+    if settings.database_url:
+        return settings.database_url.get_secret_value()
+    if local_root is None:
+        raise InvalidInput(
+            "database_required", "A store that is not a local folder needs ORDINATE_DATABASE_URL."
+        )
+    return URL.create("sqlite", database=str(local_root / "catalogue.db"))
+
+
+def _scratch_root(settings: Settings, local_root: Path | None) -> Path:
+    """Inside a local store, so that a finished file is moved into place and never copied."""
+    if local_root:
+        return local_root / "scratch"
+    digest = hashlib.sha256(settings.store.encode()).hexdigest()[:16]
+    return Path(tempfile.gettempdir()) / f"ordinate-{getpass.getuser()}-{digest}"
