@@ -37,7 +37,7 @@ def _fold_errors(
     candidates: Sequence[Estimator], monitor: Monitor, weight: float, fold: tuple[Rows, Rows]
 ) -> list[Outcome]:
     errors: dict[int, Outcome] = {}
-    for family in dict.fromkeys(map(type, candidates)):
+    for family in dict.fromkeys(type(each) for each in candidates):
         members = {i: each for i, each in enumerate(candidates) if type(each) is family}
         step = monitor.portion(weight * len(members) / len(candidates))
         outcomes = family.held_out_errors(list(members.values()), *fold, step)

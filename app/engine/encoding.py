@@ -41,8 +41,8 @@ class Encoding(Learned):
     def continuous(self) -> Mask:
         """Which encoded columns a basis may expand: numbers and date trends, not indicators."""
         measured = np.array([not isinstance(f, CategoryInput) for f in self.inputs])
-        leads: Mask = np.diff(self.owners, prepend=-1) > 0
-        return leads & measured[self.owners]
+        continuous: Mask = (np.diff(self.owners, prepend=-1) > 0) & measured[self.owners]
+        return continuous
 
     def encode(self, block: Block, *, complete: bool = False) -> Floats:
         """Shape (rows, terms). Gaps and unseen values take the training average.

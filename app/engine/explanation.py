@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.base import Floats
+from app.engine.base import Floats, Integers
 from app.engine.encoding import PIECE_CELLS
 from app.engine.model import Model
 from app.engine.target import TargetTransform
@@ -22,15 +22,19 @@ def explain_rows(model: Model, X: Floats, rows_before: int) -> tuple[float, Floa
             "too_many_rows", f"This model explains at most {allowed:,} rows a request; send fewer."
         )
     if exact:
-        baseline, parts = exact[0], np.zeros((features, len(X)))
-        for owner, column in zip(model.encoding.owners, exact[1].T, strict=True):
-            parts[owner] += column
-        parts = parts.T
+        baseline, parts = exact[0], _by_feature(model, exact[1])
     else:
         baseline, parts = _shapley(model, X)
     if model.spec.target_transform is TargetTransform.LOG:
         return _from_logs(baseline, parts)
     return baseline, parts
+
+
+def _by_feature(model: Model, parts: Floats) -> Floats:
+    sums = np.zeros((len(model.columns), len(parts)))
+    for owner, column in zip(model.encoding.owners, parts.T, strict=True):
+        sums[owner] += column
+    return sums.T
 
 
 def _shapley(model: Model, X: Floats) -> tuple[float, Floats]:
@@ -49,7 +53,7 @@ def _shapley(model: Model, X: Floats) -> tuple[float, Floats]:
     return float(model.predictor.predict(background).mean()), parts / (2 * len(background))
 
 
-def _walk(model: Model, start: Floats, X: Floats, turn_of_term: np.ndarray) -> Floats:
+def _walk(model: Model, start: Floats, X: Floats, turn_of_term: Integers) -> Floats:
     """Predictions of shape (rows, features + 1), as each feature in turn takes its value in X."""
     steps = len(model.columns) + 1
     row, step = np.divmod(np.arange(len(X) * steps), steps)

@@ -73,7 +73,7 @@ def _names(cycle: Cycle) -> list[str]:
 def _seasonal(cycle: Cycle, seconds: Floats) -> Floats:
     if cycle == "week":
         weekday = (seconds // DAY + 3) % 7  # 1970 began on a Thursday
-        return np.equal.outer(weekday, np.arange(1, 7)).astype(np.float64)
+        return np.eye(7)[weekday.astype(np.intp), 1:]
     angles = np.outer(seconds % _PERIODS[cycle] / _PERIODS[cycle] * 2 * np.pi, _HARMONICS)
     # Rounded so that sin(π) is a true zero, which standardising cannot blow up.
     return np.hstack([np.sin(angles), np.cos(angles)]).round(12)

@@ -31,7 +31,8 @@ class Domain:
 
     def ordinary(self, numbers: Floats) -> Mask:
         """Which cells are present and inside their range."""
-        return (numbers >= self._low) & (numbers <= self._high)
+        inside: Mask = (numbers >= self._low) & (numbers <= self._high)
+        return inside
 
 
 class Screen:
@@ -55,7 +56,7 @@ class Screen:
         complete = np.count_nonzero(ordinary) == ordinary.size
         if complete and not domain.has_categories:
             return True
-        unusual = iter(() if complete else (~ordinary.all(axis=0)).tolist())
+        unusual = iter(() if complete else np.any(~ordinary, axis=0))
         inputs, columns = domain.encoding.inputs, domain.encoding.columns
         for feature, cells in zip(inputs, split_columns(block, columns), strict=True):
             needs_look = feature.column.is_numeric and next(unusual, False)

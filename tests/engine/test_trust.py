@@ -1,0 +1,150 @@
+import math
+from itertools import permutations
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from pytest import approx
+
+from app.engine.serving import predict, score
+from app.engine.table import Block
+from app.errors import InvalidInput
+from tests.engine.building import NO_VALIDATION, fit, matrix_table, table
+
+
+def draw(rows, width=3, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.standard_normal((rows, width)), rng.standard_normal(rows)
+
+
+def diagnosis(X, y, **recipe):
+    return fit(matrix_table(X, y), **recipe).report.diagnosis
+
+
+def leaked(model):
+    return {notice.column for notice in model.report.warnings if notice.code == "possible_leak"}
+
+
+@pytest.mark.parametrize(
+    ("truth", "verdict"),
+    [
+        (lambda X, noise: 0.6 * X[:, 0] + noise, "good"),
+        (lambda X, noise: X[:, 0] + np.exp(X[:, 1] / 2) * noise, "good"),
+        (lambda X, noise: X @ [1, 2, 3], "good"),
+        (lambda X, noise: noise, "no_signal"),
+        (lambda X, noise: 0 * noise, "no_signal"),
+        (lambda X, noise: X[:, 0] ** 2 + noise, "underfit"),
+        (lambda X, noise: X[:, 0] * X[:, 2] + noise, "underfit"),
+        (lambda X, noise: 9 * X[:, 0] + np.sin(3 * X[:, 1]) + noise / 2, "underfit"),
+    ],
+)
+def test_verdicts_hold_across_samples(truth, verdict):
+    for seed in range(5):
+        X, noise = draw(400, seed=seed)
+        assert diagnosis(X, truth(X, noise)).verdict == verdict
+
+
+def test_many_terms_on_few_rows_overfit():
+    X, noise = draw(50, 30)
+    result = diagnosis(X, X[:, 0] + noise)
+    assert result.verdict == "overfit"
+    assert "penalty" in result.message
+    assert diagnosis(X, noise, validation=NO_VALIDATION) is None
+
+
+@pytest.mark.parametrize(
+    "give_away",
+    [
+        lambda y, other: {"copy": 1.2 * y + 0.001 * other},
+        lambda y, other: {"logged": np.log(y)},
+        lambda y, other: {"part": other, "rest": y - other},
+        lambda y, other: {"area": other, "rate": y / other},
+        lambda y, other: {"high": 1.0 * (y > np.median(y))},
+    ],
+)
+def test_columns_that_give_the_target_away_are_named(give_away):
+    X, noise = draw(300)
+    y = np.exp(2 + 0.3 * X[:, 0] + 0.3 * noise)
+    columns = give_away(y, np.exp(1 + 0.3 * X[:, 1]))
+    model = fit(table(x=X[:, 0], **columns, y=y))
+    assert leaked(model) == set(columns)
+    assert model.report.diagnosis.verdict == "suspect"
+    assert all(f'"{name}"' in model.report.diagnosis.message for name in columns)
+
+
+def test_a_strong_honest_fit_is_no_leak():
+    X, noise = draw(300)
+    assert not leaked(fit(matrix_table(X, X @ [3, 2, 0] + 0.1 * noise)))
+    assert not leaked(fit(table(x=X[:, 0], on=X[:, 1] > 0, y=50 * (X[:, 1] > 0) + noise)))
+
+
+def test_advice_names_a_log_target_and_number_codes():
+    X, noise = draw(2000)
+    rng = np.random.default_rng(1)
+    zone, floors = rng.integers(100, 130, 2000), rng.integers(1, 20, 2000)
+    y = np.exp(0.5 * X[:, 0] + 0.4 * rng.standard_normal(130)[zone] + 0.2 * noise + floors / 20)
+    message = fit(table(x=X[:, 0], zone=zone, floors=floors, y=y)).report.diagnosis.message
+    assert '"target_transform": "log"' in message
+    assert '"categorical": ["zone"]' in message
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_intervals_cover_where_it_is_quiet_and_where_it_is_noisy(level):
+    def sample(rows, seed):
+        X, noise = draw(rows, seed=seed)
+        return X, X[:, 0] + np.exp(X[:, 1] / 2) * noise
+
+    model, (X, y) = fit(matrix_table(*sample(3000, 1))), sample(9000, 2)
+    result = predict(model, [Block(X)], interval=level)
+    inside = (result.lower <= y) & (y <= result.upper)
+    assert result.interval_method == "conformal"
+    assert inside.mean() == approx(level, abs=0.03)
+    assert inside[X[:, 1] < -0.5].mean() == approx(level, abs=0.06)
+    assert inside[X[:, 1] > 0.5].mean() == approx(level, abs=0.06)
+    assert score(model, [Block(np.c_[X, y])], interval=level).coverage == inside.mean()
+
+
+def test_too_few_rows_give_the_classical_interval_or_a_refusal():
+    X, noise = draw(40)
+    y = X[:, 0] + noise
+    result = predict(fit(matrix_table(X, y)), [Block(X)], interval=0.99)
+    oracle = sm.OLS(y, sm.add_constant(X)).fit().get_prediction().conf_int(obs=True, alpha=0.01)
+    assert result.interval_method == "student_t"
+    assert np.c_[result.lower, result.upper] == approx(oracle)
+    ridge = fit(matrix_table(X, y), estimator={"penalty": {"kind": "ridge", "alpha": 1}})
+    with pytest.raises(InvalidInput, match="needs 99 validated rows"):
+        predict(ridge, [Block(X)], interval=0.99)
+
+
+def test_linear_contributions_are_exact():
+    X, _ = draw(100)
+    result = predict(fit(matrix_table(X, 5 + X @ [1, 2, 3])), [Block(X)], explain=True)
+    assert result.contributions == approx((X - X.mean(axis=0)) * [1, 2, 3])
+
+
+@pytest.mark.parametrize("transform", ["none", "log"])
+def test_contributions_add_up(transform):
+    X, noise = draw(200)
+    y = np.exp(X[:, 0] * X[:, 1] / 4 + noise / 10)
+    data = table(a=X[:, 0], kind=["pqr"[i % 3] for i in range(200)], b=X[:, 1], y=y)
+    for estimator in ({}, {"basis": {"kind": "polynomial", "degree": 2}}):
+        model = fit(data, estimator=estimator, target_transform=transform)
+        result = predict(model, [model.sample.features], explain=True)
+        assert result.baseline + result.contributions.sum(axis=1) == approx(result.predictions)
+
+
+def test_sampled_contributions_are_near_the_shapley_values():
+    def truth(X):
+        return X[:, 0] * X[:, 1] + 2 * X[:, 2]
+
+    X, row = draw(500)[0], np.array([2.0, 1.5, -1.0])
+    exact = np.zeros(3)
+    for order in permutations(range(3)):
+        mixed = X.copy()
+        for feature in order:
+            before = truth(mixed).mean()
+            mixed[:, feature] = row[feature]
+            exact[feature] += (truth(mixed).mean() - before) / math.factorial(3)
+    model = fit(matrix_table(X, truth(X)), estimator={"basis": {"kind": "polynomial", "degree": 2}})
+    result = predict(model, [Block(row[None])], explain=True)
+    assert result.contributions[0] == approx(exact, abs=0.35)
