@@ -2,10 +2,11 @@
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
+from app.api.pace import Pace
 from app.engine.model import Model
 from app.errors import NotFound
 from app.settings import MEGABYTE
@@ -24,6 +25,7 @@ class Loaded:
     reader: RowReader
     size: int
     last_used: float
+    pace: Pace = field(default_factory=Pace)
 
 
 class ModelCache:
@@ -50,13 +52,15 @@ class ModelCache:
         return self.hit(reference) or await run_in_threadpool(self.load, reference)
 
     def load(self, reference: str) -> Loaded:
-        while True:
+        """`get`, for a thread."""
+        while (loaded := self.hit(reference)) is None:
             entry = self._store.models.get(reference)
             try:
                 with self._loading[hash(entry.id) % len(self._loading)]:
                     return self._models.get(entry.id) or self._admit(self._read(entry))
             except NotFound:
                 continue  # Deleted meanwhile; an alias will by now point to its successor.
+        return loaded
 
     def refresh(self) -> None:
         """Catches up with alias changes and deletes. If the database is away, nothing changes."""

@@ -8,9 +8,21 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import aliases, datasets, findings, models, operations, page
+from app.api import (
+    aliases,
+    datasets,
+    findings,
+    inference,
+    models,
+    operations,
+    page,
+    plots,
+    predictions,
+    row_schema,
+    transfer,
+)
 from app.api.documentation import PROBLEM_RESPONSES, complete_document
 from app.api.gate import Gate
 from app.api.service import Service
@@ -20,9 +32,15 @@ from app.settings import Settings
 ROUTERS = [
     datasets.router,
     models.router,
+    transfer.router,
+    predictions.router,
+    row_schema.router,
     findings.router,
+    plots.router,
     aliases.router,
     operations.router,
+    inference.router,
+    inference.direct_router,
     page.router,
 ]
 
@@ -32,13 +50,20 @@ def create_app(settings: Settings) -> ASGIApp:
     gate = Gate(create_api(service), service)
     if not settings.allowed_origins:
         return gate
-    return CORSMiddleware(
+    cors = CORSMiddleware(
         gate,
         allow_origins=settings.allowed_origins,
         allow_methods=["*"],
         allow_headers=["*"],
         expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
     )
+
+    async def by_origin(scope: Scope, receive: Receive, send: Send) -> None:
+        """Any other origin goes straight to the gate, which refuses even its preflight."""
+        origin = dict(scope.get("headers", ())).get(b"origin", b"").decode("latin-1")
+        await (cors if origin in settings.allowed_origins else gate)(scope, receive, send)
+
+    return by_origin
 
 
 def create_api(service: Service) -> FastAPI:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli import models, predict, train
+
 cli = typer.Typer(
     name="ordinate",
     no_args_is_help=True,
@@ -33,3 +35,10 @@ def serve(
     from app.cli.serve import run_server
 
     run_server(host, port, workers, demo=demo)
+
+
+for command in (train.train, predict.predict, predict.score, models.models, models.show):
+    cli.command()(command)
+for command in (models.alias, models.cancel, models.delete, models.export):
+    cli.command()(command)
+cli.command("import")(models.import_model)

@@ -1,11 +1,10 @@
 """Checks rows against what a model was trained for, and gathers the warnings."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 
-from app.engine.base import Floats, Mask
+from app.engine.base import Floats, Integers, Mask
 from app.engine.encoding import Encoding, split_columns
 from app.engine.inputs import CategoryInput, DateInput, Input, NumberInput, as_labels
 from app.engine.table import Block, Labels
@@ -41,13 +40,20 @@ class Screen:
     def __init__(self, domain: Domain, unknown: Unknown) -> None:
         self._domain = domain
         self._unknown = unknown
-        self._found: dict[tuple[str, str], Notice] = {}
+        self._found: dict[tuple[str, str], tuple[str, list[Integers]]] = {}
         self.offset = 0
         """The number of the current block's first row."""
 
-    @property
-    def notices(self) -> list[Notice]:
-        return list(self._found.values())
+    def findings(self) -> tuple[list[Notice], list[Integers]]:
+        """The warnings, and for each of them every row that it concerns."""
+        notices, warned_rows = [], []
+        for (code, column), (message, pieces) in self._found.items():
+            warned_rows.append(rows := np.concatenate(pieces))
+            listed = rows[:LISTED_ROWS].tolist()
+            notices.append(
+                Notice(code=code, column=column, count=len(rows), rows=listed, message=message)
+            )
+        return notices, warned_rows
 
     def check(self, block: Block, counted: Mask | None = None) -> bool:
         """Refuse or note what is unusual in the `counted` rows. True if no number has a gap."""
@@ -66,26 +72,17 @@ class Screen:
                 self._check_numbers(feature, cells, counted)
         return bool(complete)
 
-    def note(self, code: str, column: str, rows: Iterable[int], message: str) -> None:
-        numbers = [self.offset + row for row in rows]
-        before = self._found.get((code, column))
-        count = len(numbers) + ((before.count or 0) if before else 0)
-        listed = ((before.rows or []) if before else []) + numbers[:LISTED_ROWS]
-        self._found[code, column] = Notice(
-            code=code,
-            column=column,
-            count=count,
-            rows=listed[:LISTED_ROWS],
-            message=before.message if before else message,
-        )
+    def note(self, code: str, column: str, rows: Integers, message: str) -> None:
+        """Of the blocks with one finding, the first words it."""
+        self._found.setdefault((code, column), (message, []))[1].append(rows + self.offset)
 
     def _check_numbers(
         self, feature: NumberInput | DateInput, values: Floats, counted: Mask | None
     ) -> None:
         name = feature.column.name
-        if gaps := _places(np.isnan(values), counted):
+        if len(gaps := _places(np.isnan(values), counted)):
             self._check_gaps(feature, gaps, f"the training mean, {feature.show(feature.mean)}")
-        if outside := _places((values < feature.low) | (values > feature.high), counted):
+        if len(outside := _places((values < feature.low) | (values > feature.high), counted)):
             message = (
                 f"{name!r} is {feature.show(values[outside[0]])} in row {self.offset + outside[0]}"
                 f", outside the training range of {feature.show(feature.low)} to "
@@ -94,14 +91,14 @@ class Screen:
             self.note("extrapolation", name, outside, message)
 
     def _check_labels(self, feature: CategoryInput, labels: Labels, counted: Mask | None) -> None:
-        if gaps := _places(labels.codes < 0, counted):
+        if len(gaps := _places(labels.codes < 0, counted)):
             learned = "the level learned from training's gaps"
             self._check_gaps(feature, gaps, learned if feature.gaps else "the training average")
         unseen = [feature.slot_of(value) is None for value in labels.values]
-        if any(unseen) and (rows := _places(np.array([*unseen, False])[labels.codes], counted)):
+        if any(unseen) and len(rows := _places(np.array([*unseen, False])[labels.codes], counted)):
             self._check_unseen(feature, rows, labels.values[labels.codes[rows[0]]])
 
-    def _check_gaps(self, feature: Input, rows: list[int], filling: str) -> None:
+    def _check_gaps(self, feature: Input, rows: Integers, filling: str) -> None:
         name = feature.column.name
         if not feature.gaps and self._unknown == "refuse":
             raise InvalidInput(
@@ -111,7 +108,7 @@ class Screen:
             )
         self.note("imputed", name, rows, f"Where {name!r} is missing, it takes {filling}.")
 
-    def _check_unseen(self, feature: CategoryInput, rows: list[int], value: str) -> None:
+    def _check_unseen(self, feature: CategoryInput, rows: Integers, value: str) -> None:
         name = feature.column.name
         finding = f"Training never saw {name!r} = {value[:100]!r} (row {self.offset + rows[0]})"
         if not feature.pooled and self._unknown == "refuse":
@@ -125,6 +122,5 @@ class Screen:
         self.note("unseen_category", name, rows, f"{finding}; such rows take {filling}.")
 
 
-def _places(found: Mask, counted: Mask | None) -> list[int]:
-    places: list[int] = (found if counted is None else found & counted).nonzero()[0].tolist()
-    return places
+def _places(found: Mask, counted: Mask | None) -> Integers:
+    return (found if counted is None else found & counted).nonzero()[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import Field
 
-from app.engine.base import Floats, Mask
+from app.engine.base import Floats, Integers, Mask
 from app.engine.explanation import explain_rows
 from app.engine.intervals import Method, interval_margin
 from app.engine.metrics import Errors, Metrics
@@ -20,6 +20,8 @@ from app.errors import InvalidInput, Notice
 class Predictions:
     predictions: Floats
     warnings: list[Notice] = field(default_factory=list)
+    warned_rows: list[Integers] = field(default_factory=list)
+    """For each warning, all of its rows."""
     lower: Floats | None = None
     upper: Floats | None = None
     interval_method: Method | None = None
@@ -52,7 +54,7 @@ def predict(
             answers.append(_answer(model, rows, screen, interval, explain))
             screen.offset += len(rows)
     answer = answers[0] if len(answers) == 1 else _join(answers, interval, explain)
-    answer.warnings = screen.notices
+    answer.warnings, answer.warned_rows = screen.findings()
     return answer
 
 
@@ -81,7 +83,7 @@ def score(
         **dict(errors.metrics()),
         coverage=None if interval is None else inside / errors.count,
         interval_method=method,
-        warnings=screen.notices,
+        warnings=screen.findings()[0],
     )
 
 
@@ -123,7 +125,7 @@ def _finite(values: Floats, screen: Screen) -> Floats:
 
 
 def _note_negative(model: Model, negative: Mask, screen: Screen) -> None:
-    if rows := negative.nonzero()[0].tolist():
+    if len(rows := negative.nonzero()[0]):
         name = model.target.name
         message = (
             f"{name!r} was never negative in training, but is predicted to be; check the row, or "
@@ -134,7 +136,7 @@ def _note_negative(model: Model, negative: Mask, screen: Screen) -> None:
 
 def _labelled(model: Model, actual: Floats, screen: Screen) -> Mask:
     gaps, name = np.isnan(actual), model.target.name
-    if rows := gaps.nonzero()[0].tolist():
+    if len(rows := gaps.nonzero()[0]):
         screen.note("rows_dropped", name, rows, f"Rows with no {name!r} are not scored.")
     return ~gaps
 

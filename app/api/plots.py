@@ -1,0 +1,40 @@
+"""/models/{id}/plots"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+
+from app.api.documentation import ModelReference
+from app.api.findings import history_of
+from app.api.service import Shared
+from app.jobs.processes import run_apart
+from app.plots.gallery import ImageFormat, PlotName, plot_history, plot_model
+
+router = APIRouter(tags=["findings"])
+
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+# An SVG that is opened by itself is a document, with users' names in it.
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+}
+
+
+@router.get(
+    "/models/{id}/plots/{name}.{format}",
+    summary="Draw a plot",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+)
+def get_plot(
+    id: ModelReference,
+    name: Annotated[PlotName, Path(openapi_examples={"demo": {"value": "fit"}})],
+    format: Annotated[ImageFormat, Path(openapi_examples={"demo": {"value": "png"}})],
+    service: Shared,
+) -> Response:
+    """`mse-history` works while the job runs; `search` needs a model that had a search."""
+    # In a helper process: Matplotlib would hold the server's GIL, and stay in its memory.
+    if name == "mse-history":
+        image = run_apart(plot_history, history_of(service, id), format)
+    else:
+        image = run_apart(plot_model, service.cache.load(id).model, name, format)
+    return Response(image, headers=_HEADERS, media_type=MEDIA_TYPES[format])

@@ -1,0 +1,82 @@
+"""The errors of a search: along the option that it varied, or trial by trial."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from app.engine.estimator import Trial
+from app.engine.model import Model
+from app.errors import NotFound
+from app.plots.canvas import BLUE, ORANGE, drawable, label, use_log_scale_if_wide
+
+MAX_LINES, MAX_LISTED = 10, 20
+ERROR = "Cross-validated mean squared error"
+
+_Lines = dict[str, list[tuple[Any, float | None]]]
+
+
+def draw_search(model: Model, figure: Figure) -> None:
+    if model.search is None:
+        raise NotFound("no_search", "This model had no search; train with search, or with auto.")
+    trials = [trial for trial in model.search.trials if trial.mse is not None]
+    option = _widest_number_option(trials)
+    if option and len(lines := _lines_along(option, trials)) <= min(MAX_LINES, len(trials) / 2):
+        _draw_along(figure.subplots(), option, lines, trials[0])
+    else:
+        figure.set_figheight(max(2.5, 1.2 + 0.25 * min(len(trials), MAX_LISTED)))
+        _draw_ranking(figure.subplots(), trials)
+
+
+def _widest_number_option(trials: list[Trial]) -> str | None:
+    """Of the options that are a number in every trial, the one with the most values."""
+    options = [
+        option
+        for option in (trials[0].params if trials else ())
+        if all(type(trial.params.get(option)) in (int, float) for trial in trials)
+    ]
+    return max(options, key=lambda name: len({t.params[name] for t in trials}), default=None)
+
+
+def _lines_along(option: str, trials: list[Trial]) -> _Lines:
+    lines: _Lines = defaultdict(list)
+    for trial in trials:
+        lines[_describe(trial, without=option)].append((trial.params[option], trial.mse))
+    return lines
+
+
+def _draw_along(axes: Axes, option: str, lines: _Lines, best: Trial) -> None:
+    points = {name: drawable(np.array(sorted(line), dtype=float)) for name, line in lines.items()}
+    for name, line in points.items():
+        axes.plot(*line.T, "o-", ms=4, label=label(name), color=None if name else BLUE)
+    chosen = np.array([best.params[option], best.mse], dtype=float)
+    axes.plot(*drawable(chosen), "o", ms=13, color=ORANGE, fillstyle="none", mew=2, label="Chosen")
+    axes.locator_params("x", integer=isinstance(best.params[option], int))
+    for direction, values in zip("xy", np.vstack(list(points.values())).T, strict=True):
+        use_log_scale_if_wide(axes, direction, values)
+    axes.set(title="Error along the search", xlabel=label(option), ylabel=ERROR)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
+
+
+def _draw_ranking(axes: Axes, trials: list[Trial]) -> None:
+    listed = trials[:MAX_LISTED]
+    errors, places = drawable([trial.mse or 0.0 for trial in listed]), np.arange(len(listed))
+    axes.plot(errors, places, "o", color=BLUE)
+    axes.plot(errors[:1], places[:1], "o", color=ORANGE, ms=9)
+    axes.set_yticks(places, [label(_describe(trial), 56) for trial in listed], size=8)
+    axes.set_ylim(len(listed), -1)
+    use_log_scale_if_wide(axes, "x", errors)
+    which = (
+        "Each trial" if listed == trials else f"The best {len(listed)} of {len(trials):,} trials"
+    )
+    axes.set(title=which, xlabel=ERROR)
+
+
+def _describe(trial: Trial, without: str | None = None) -> str:
+    return ", ".join(
+        f"{option}={value:.3g}" if isinstance(value, float) else f"{option}={value}"
+        for option, value in trial.params.items()
+        if option != without
+    )

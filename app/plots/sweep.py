@@ -1,0 +1,65 @@
+"""One feature along an axis: from its lowest training value to its highest, or level by level."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from app.engine.base import Floats
+from app.engine.inputs import YEAR, CategoryInput, DateInput, Input, NumberInput, as_labels
+from app.engine.table import Labels
+from app.plots.canvas import label
+
+SHOWN_LEVELS = 12
+# Dates further from 1970 are drawn as years, since the calendar axis ends at 1 and 9999.
+CALENDAR_SECONDS = 500 * YEAR
+
+
+@dataclass(frozen=True)
+class Sweep:
+    feature: Input
+    positions: NDArray[Any]
+    """On the axis."""
+    terms: Floats
+    """The feature's encoded columns at each position."""
+    levels: list[str]
+    """Of a category, the commonest; otherwise empty."""
+
+    @classmethod
+    def of(cls, feature: Input, steps: int) -> "Sweep":
+        if isinstance(feature, CategoryInput):
+            commonest = np.argsort(feature.shares[: len(feature.levels)])[::-1][:SHOWN_LEVELS]
+            levels = [feature.levels[slot] for slot in commonest] or list(feature.pooled[:1])
+            places = np.arange(len(levels))
+            return cls(feature, places, feature.encode(Labels(places, levels)), levels)
+        values = np.linspace(feature.low, feature.high, steps)
+        terms = feature.encode(values) if isinstance(feature, DateInput) else values[:, None]
+        return cls(feature, _on_axis(feature, values), terms, [])
+
+    def place(self, cells: Floats | Labels) -> NDArray[Any]:
+        """Where rows stand on the axis. Those of a level are spread out; unshown ones are gaps."""
+        feature = self.feature
+        if not isinstance(feature, CategoryInput):
+            return _on_axis(feature, np.asarray(cells))
+        labels, place_of = as_labels(cells), {level: at for at, level in enumerate(self.levels)}
+        places = np.array([*(place_of.get(value, np.nan) for value in labels.values), np.nan])
+        return places[labels.codes] + np.random.default_rng(0).uniform(-0.2, 0.2, len(labels.codes))
+
+    def label_axis(self, axes: Axes) -> None:
+        axes.set_xlabel(label(self.feature.column.name, 30))
+        if self.levels:
+            names = [label(level, 14) for level in self.levels]
+            slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            axes.set_xticks(self.positions, names, **(slant if len("".join(names)) > 20 else {}))
+            axes.set_xlim(-0.5, len(names) - 0.5)
+            axes.grid(visible=False, axis="x")
+
+
+def _on_axis(feature: NumberInput | DateInput, values: Floats) -> NDArray[Any]:
+    if isinstance(feature, NumberInput):
+        return values
+    if max(-feature.low, feature.high) > CALENDAR_SECONDS:
+        return 1970 + values / YEAR
+    return values.astype("datetime64[s]")
