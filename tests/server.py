@@ -3,11 +3,12 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
@@ -43,6 +44,13 @@ def eventually(check, seconds=60):
             return outcome
         time.sleep(0.02)
     raise AssertionError(f"not true within {seconds} s")
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def answer(response, status=200):
@@ -116,6 +124,10 @@ class Server:
     def output(self):
         self._output.seek(0)
         return self._output.read()
+
+    def catalogue(self, query, *parameters):
+        with closing(sqlite3.connect(self.store / "catalogue.db", timeout=30)) as database:
+            return database.execute(query, parameters).fetchall()
 
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
