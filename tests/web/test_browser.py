@@ -68,7 +68,7 @@ def run_copied_command(page):
     return json.loads(subprocess.check_output(["sh", "-c", command], env=environment))
 
 
-def test_the_whole_path_behind_a_key(page, start_server):
+def test_the_whole_path_behind_a_key(start_server, page):
     server = start_server(api_key=KEY, predict_key="lesser")
     page.goto(server.url)
     for key, refusal in [("guess", "is wrong"), ("lesser", "may only predict"), (KEY, None)]:
@@ -101,6 +101,7 @@ def test_the_whole_path_behind_a_key(page, start_server):
     expect(region(page, "Try a prediction")).to_contain_text("90% interval")
     assert run_copied_command(page)["predictions"] == pytest.approx([16.2565], abs=1e-3)
     label(page, "weight").fill("9")
+    expect(label(page, "Prediction")).to_have_count(0)
     press(page, "Predict")
     expect(region(page, "Try a prediction").get_by_label("Warnings")).to_contain_text("weight")
 
@@ -195,9 +196,8 @@ def dragged(page, content):
 def test_a_running_job_shows_its_curve_and_can_be_cancelled(page, server):
     model = server.train_endlessly()
     page.goto(f"{server.url}/#/models/{model['id']}")
-    expect(page.get_by_role("img", name="Error by iteration")).to_be_visible()
-    legend = page.get_by_text("Iteration ")
-    expect(legend).not_to_have_text(legend.text_content())
+    curve = page.get_by_role("img", name="Error by iteration")
+    expect(curve).not_to_have_text(curve.text_content())
     press(page, "Cancel")
     expect(page.get_by_text("Training was cancelled.")).to_be_visible()
     assert server.get(model)["status"] == "cancelled"

@@ -25,11 +25,16 @@ export function moment(iso) {
   return new Date(iso).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 }
 
-const ACRONYMS = { mlp: "Neural network (MLP)", svr: "Support vectors (SVR)", rbf: "RBF" };
+const LABELS = {
+  mlp: "Neural network (MLP)",
+  svr: "Support vectors (SVR)",
+  bspline: "B-spline",
+  kfold: "K-fold",
+};
 
 /** An API name such as `learning_rate` as a label. */
 export function words(name) {
-  return ACRONYMS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+  return LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replace(/[._]/g, " ");
 }
 
 export const modelName = (model) => model.name ?? `Model of ${model.target}`;
@@ -39,7 +44,8 @@ export const datasetName = (dataset) => dataset.name ?? `Table ${dataset.id}`;
 /** "Linear · polynomial · ridge": an estimator's kind and those of its parts. */
 export function family({ kind, ...options }) {
   const parts = Object.values(options).flatMap((option) => option?.kind ?? []);
-  return [words(kind), ...parts.map((part) => part.replaceAll("_", " "))].join(" · ");
+  const chosen = parts.filter((part) => part !== "auto");
+  return [words(kind), ...chosen.map((part) => part.replaceAll("_", " "))].join(" · ");
 }
 
 /** Nested options as `[dotted path, text]` pairs, without those that are unset. */

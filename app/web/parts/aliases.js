@@ -44,7 +44,7 @@ export function aliasesCard(aliases) {
   const discard = (name) => () => remove(`aliases/${name}`).then(refresh);
   const columns = [
     { title: "Alias", cell: ({ name }) => h("a", { href: link(`models/${name}`) }, name) },
-    { title: "Model", cell: ({ model }) => h("code", model) },
+    { title: "Model", cell: ({ model }) => h("code.id", model) },
     {
       title: "Action",
       numeric: true,

@@ -9,7 +9,7 @@ const ROLES = { row_number: "Looks like a row number", identifier: "Looks like a
 /** `read()` gives the fields of a training request that say which columns to use, and how. */
 export function columnPicker(dataset) {
   const rows = dataset.columns.map((column) => columnRow(column, dataset));
-  const element = table("Columns", COLUMNS, rows);
+  const element = h("div.columns", table("Columns", COLUMNS, rows));
   let target;
 
   function setTarget(name) {

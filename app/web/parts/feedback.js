@@ -28,7 +28,8 @@ export function actionForm(submit, ...children) {
     event.preventDefault();
     run(submit);
   }
-  return h("form.stack", { onsubmit }, children, element);
+  const oninput = () => fill(element); // an answer must not stand beside inputs that have changed
+  return h("form.stack", { onsubmit, oninput }, children, element);
 }
 
 /** Fills a placeholder when its content arrives, so that one slow part holds up no other. */

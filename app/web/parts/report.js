@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, flatten, number, range, words } from "../lib/format.js";
 import { card, disclosure, table, tone } from "./blocks.js";
 
+const ROWS_IN_SIGHT = 10;
 const MAX_ROWS = 500;
 
 export const METRICS = [
@@ -84,7 +85,10 @@ export function settings({ spec }) {
 }
 
 function longTable(label, columns, items) {
-  const cut =
-    items.length > MAX_ROWS && `The first ${MAX_ROWS} of ${items.length}; the API gives all.`;
-  return [h("div.tall", table(label, columns, items.slice(0, MAX_ROWS))), cut && h("small", cut)];
+  const shown = items.slice(0, MAX_ROWS);
+  const size = `${shown.length < items.length ? `${MAX_ROWS} of` : "all"} ${count(items.length, "row")}`;
+  return [
+    h("div.tall", table(label, columns, shown)),
+    items.length > ROWS_IN_SIGHT && h("small", `Scroll for ${size}.`),
+  ];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { family, flatten, modelName, number } from "../lib/format.js";
+import { family, flatten, modelName, number, words } from "../lib/format.js";
 import { link } from "../lib/navigation.js";
 import { heading, stateBadge, table } from "../parts/blocks.js";
 import { warnings } from "../parts/feedback.js";
@@ -55,7 +55,7 @@ function metricRow({ key, title }, rivals) {
 function differingSettings(models) {
   const settings = new Map(models.map((model) => [model, new Map(flatten(model.spec))]));
   const paths = new Set([...settings.values()].flatMap((each) => [...each.keys()]));
-  const row = (path) => ({ label: h("code", path), cell: (m) => settings.get(m).get(path) ?? "–" });
+  const row = (path) => ({ label: words(path), cell: (m) => settings.get(m).get(path) ?? "–" });
   return [...paths]
     .sort()
     .map(row)

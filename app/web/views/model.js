@@ -37,15 +37,21 @@ async function results(model, aliases, signal) {
   ]);
   const row = rowForm(model.features, schema);
   const curl = curlSnippet(namesOf(model, aliases)[0] ?? model.id, row);
+  const panels = [
+    h("div.stack", plotsCard(model, trials.length > 0, signal), findings(model, trials)),
+    h("div.stack", predictRowCard(model, row), file),
+  ];
   return [
     verdict(model),
     warnings(model.warnings),
     metricTiles(model),
-    h("div.split", plotsCard(model, trials.length > 0, signal), predictRowCard(model, row)),
-    model.weights && later(coefficientsCard(model)),
-    h("div.halves", file, card("Call it from your code", curl, aliasForm(model, aliases))),
-    trials.length > 0 && trialsCard(trials),
+    h("div.split", panels),
+    card("Call it from your code", h("div.split", h("div.stack", curl), aliasForm(model, aliases))),
   ];
+}
+
+function findings(model, trials) {
+  return [model.weights && later(coefficientsCard(model)), trials.length > 0 && trialsCard(trials)];
 }
 
 function title(model, aliases) {
@@ -57,8 +63,7 @@ function title(model, aliases) {
     moment(model.created_at),
   ];
   const again = link(`datasets/${model.dataset}`, { target: model.target });
-  const download = async () =>
-    save(await getFile(`models/${model.id}/export`), `${model.id}.ordinate`);
+  const download = async () => save(await getFile(`models/${model.id}/export`), `${model.id}.zip`);
   const discard = () => remove(`models/${model.id}`).then(() => go("models"));
   const actions = [
     model.dataset && h("a.button", { href: again }, "Train another"),
