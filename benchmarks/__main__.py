@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatch
@@ -24,6 +25,8 @@ Rows = Callable[[Workbench, str, int], Iterable[list[str]]]
 
 def main() -> int:
     options = parse_options()
+    # Unwind as on Ctrl-C, so that no server is left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"{describe_machine()}\nMedian of {options.repeats} runs, at scale {options.scale:g}.")
     failures = print_table("peers", contest.HEADINGS, contest_rows, options)
     failures += print_table("wide", wide.HEADINGS, feature_rows, options)
