@@ -45,7 +45,7 @@ async def put_alias(name: AliasName, request: Request, service: Shared) -> Alias
 
 def _point(service: Service, name: str, change: AliasRequest) -> AliasEntry:
     # Loading it first refuses a model whose file is damaged, and spares its first caller the wait.
-    model = service.cache.load(change.model)
+    model = service.cache.load(service.store.models.get(change.model).id)
     entry = service.store.aliases.point(name, model.id, force=change.force)
     service.cache.refresh()
     return entry

@@ -94,6 +94,5 @@ class _Reply:
     async def send(self, message: Message) -> None:
         if not self.status:
             self.status = message["status"]
-            stamps = (b"x-request-id", self._id), (b"x-content-type-options", b"nosniff")
-            message["headers"] = [*message.get("headers", ()), *stamps]
+            message["headers"] = [*message.get("headers", ()), (b"x-request-id", self._id)]
         await self._send(message)

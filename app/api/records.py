@@ -1,6 +1,6 @@
 """What the API says of a dataset and of a model. The classes document it; the functions make it."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -12,8 +12,7 @@ from app.engine.table import ColumnProfile, ColumnType
 from app.errors import Notice
 from app.store.datasets import DatasetEntry
 from app.store.models import ModelEntry, Status
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from app.tables.dates import iso_text
 
 
 class DatasetColumn(BaseModel):
@@ -24,6 +23,8 @@ class DatasetColumn(BaseModel):
     max: float | str | None
     mean: float | str | None
     distinct: int | None
+    role: str | None
+    """`row_number` or `identifier`, where a number column only names its rows."""
 
 
 class DatasetRecord(BaseModel):
@@ -108,11 +109,12 @@ def model_record(entry: ModelEntry) -> dict[str, Any]:
 def _column(column: ColumnProfile) -> dict[str, Any]:
     shown = {name: getattr(column, name) for name in DatasetColumn.model_fields}
     if column.type == "date":
-        return shown | {name: _moment(shown[name]) for name in ("min", "max", "mean")}
+        moments = [name for name in ("min", "max", "mean") if shown[name] is not None]
+        return shown | {name: iso_text(shown[name]) for name in moments}
     return shown
 
 
 def _moment(seconds: float | None) -> str | None:
     if seconds is None:
         return None
-    return (_EPOCH + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

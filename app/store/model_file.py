@@ -16,21 +16,12 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from app.engine.model import Model
-from app.errors import InvalidInput, TooLarge
+from app.errors import InvalidInput, OrdinateError, TooLarge
 from app.settings import MEGABYTE
 
 FORMAT = "ordinate-model"
 VERSION = 1
 MAX_MEMBERS = 10_000
-
-_DAMAGE = (
-    zipfile.BadZipFile,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def write_model(model: Model, destination: Path) -> None:
@@ -52,7 +43,10 @@ def read_model(file: IO[bytes], max_bytes: float) -> Model:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
             return Model.from_parts(archive.read("model.json"), arrays)
-    except _DAMAGE as error:
+    except (OrdinateError, OSError, MemoryError):
+        raise
+    # The parsers of zip, .npy and JSON raise a dozen types between them on damaged input.
+    except Exception as error:
         raise InvalidInput(
             "invalid_model_file",
             "The file is not an Ordinate model, or it is damaged; export the model again.",

@@ -1,0 +1,48 @@
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from tests.server import ORDINATE, answer, environment, problem
+
+
+def test_a_server_that_needs_a_key_makes_one_and_keeps_it(start_server):
+    server = start_server(predict_key="limited")
+    key_file = server.store / "api-key"
+    header = {"Authorization": f"Bearer {key_file.read_text().strip()}"}
+    assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
+    assert header["Authorization"] in server.output()
+    server.kill()
+    server.start()
+    problem(server.http.get("/models"), 401)
+    answer(server.http.get("/models", headers=header))
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"max_queue": "many"}, "ORDINATE_MAX_QUEUE"),
+        ({"api_key": "hidden", "predict_key": "hidden"}, "must differ"),
+    ],
+)
+def test_a_bad_setting_is_one_sentence(tmp_path, settings, named):
+    env = environment(tmp_path, **settings)
+    run = subprocess.run([ORDINATE, "serve"], env=env, capture_output=True, text=True, timeout=60)
+    [line] = run.stderr.splitlines()
+    assert run.returncode == 1
+    assert named in line
+    assert "hidden" not in line
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("app.cli.main", {"numpy", "fastapi", "pydantic", "httpx"}),
+        ("app.main", {"alembic", "matplotlib", "numba", "polars", "scipy"}),
+    ],
+)
+def test_start_up_imports_nothing_heavy(tmp_path, module, unwanted):
+    script = f"import sys, {module}; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], env=environment(tmp_path))
+    assert not unwanted & set(imported.decode().split())
