@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
+from app.engine.intervals import PREDICTION
 from app.engine.serving import predict, score
 from app.engine.table import Block
 from app.errors import InvalidInput
@@ -102,6 +103,13 @@ def test_intervals_cover_where_it_is_quiet_and_where_it_is_noisy(level):
     assert inside[X[:, 1] < -0.5].mean() == approx(level, abs=0.06)
     assert inside[X[:, 1] > 0.5].mean() == approx(level, abs=0.06)
     assert score(model, [Block(np.c_[X, y])], interval=level).coverage == inside.mean()
+
+
+def test_the_errors_of_early_time_folds_are_not_taken_for_noise_at_those_dates():
+    days = np.arange(19_000, 19_900)
+    y = 20 * np.sin(2 * np.pi * days / 365.25) + draw(900)[1]
+    model = fit(table(day=days.astype("datetime64[D]"), y=y))
+    assert all(curve.term == PREDICTION for curve in model.calibration.curves)
 
 
 def test_too_few_rows_give_the_classical_interval_or_a_refusal():

@@ -18,7 +18,7 @@ def calibrate(evidence: Evidence) -> Calibration | None:
         return None
     predicted = evidence.out_of_fold[scored]
     scores = np.abs(evidence.y[scored] - predicted)
-    drivers = {PREDICTION: predicted, **dict(enumerate(evidence.X.T[:, scored]))}
+    drivers = {PREDICTION: predicted, **{t: evidence.X[scored, t] for t in _terms(evidence)}}
     count = min(MAX_BINS, len(scores) // BIN_ROWS)
     bins = {term: quantile_bins(values, count) for term, values in drivers.items() if count > 1}
     curves: list[NoiseCurve] = []
@@ -30,6 +30,13 @@ def calibrate(evidence: Evidence) -> Calibration | None:
         curves.append(_curve(term, drivers[term], bins.pop(term), scores))
         scores = scores / curves[-1].factor(drivers[term])
     return Calibration(curves=curves, scores=np.sort(scores))
+
+
+def _terms(evidence: Evidence) -> list[int]:
+    """Not those of a time split's column: along it, errors show how little early folds knew."""
+    validation = evidence.spec.validation
+    clock = validation.key_column if validation and validation.in_time_order else None
+    return [term for term in range(evidence.X.shape[1]) if evidence.name_of(term) != clock]
 
 
 def _dependence(bins: Integers, centred_ranks: Floats) -> tuple[float, float]:
