@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000  # a first fit compiles its loops
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -6,6 +6,8 @@ import os
 import subprocess
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from tests.server import CARS, answer
@@ -205,28 +207,28 @@ def test_a_running_job_shows_its_curve_and_can_be_cancelled(page, server):
 
 def test_compare_set_an_alias_and_delete(page, server):
     cars = server.upload(CARS)
-    server.train(cars, "mpg", name="narrow", features=["acceleration"])
-    wide = server.train(cars, "mpg", name="wide")
+    server.train(cars, "mpg", name="with one", features=["acceleration"])
+    wide = server.train(cars, "mpg", name="with all")
     page.goto(f"{server.url}/#/models")
-    label(page, "Compare narrow").check()
-    label(page, "Compare wide").check()
+    label(page, "Compare with one").check()
+    label(page, "Compare with all").check()
     press(page, "Compare")
     page.reload()
     expect(page.get_by_role("row", name="RMSE").get_by_role("cell").last).to_contain_text("Best")
 
-    page.get_by_role("link", name="wide").click()
+    page.get_by_role("link", name="with all", exact=True).click()
     label(page, "Alias").fill("from-the-page")
     press(page, "Set alias")
     expect(region(page, "Call it from your code")).to_contain_text("/from-the-page/predict")
     assert server.get({"id": "from-the-page"})["id"] == wide["id"]
-    press(page, "Delete wide")
+    press(page, "Delete with all")
     expect(page.get_by_role("alert")).to_contain_text("from-the-page")
 
-    page.get_by_role("link", name="Models").click()
+    page.get_by_role("link", name="Models", exact=True).click()
     press(page, "Delete the alias from-the-page")
     expect(page.get_by_text("from-the-page")).to_have_count(0)
-    page.get_by_role("link", name="wide").click()
-    press(page, "Delete wide")
+    page.get_by_role("link", name="with all", exact=True).click()
+    press(page, "Delete with all")
     expect(page.get_by_role("heading", name="Models")).to_be_visible()
     page.go_back()
     expect(page.get_by_role("alert")).to_contain_text(wide["id"])
@@ -253,6 +255,30 @@ def test_a_model_with_no_interval_still_predicts(page, server):
     expect(region(page, "Verdict")).to_contain_text("Not validated")
     press(page, "Predict")
     expect(region(page, "Try a prediction")).to_contain_text("No interval")
+
+
+def test_dates_gaps_row_numbers_and_close_values(page, server):
+    lines = [
+        f"{i + 1},2024-03-{i % 28 + 1:02},{size or ''},37.70{size}{i % 7}"
+        for i, size in enumerate([3, 0, 8, 5, 1, 9] * 10)
+    ]
+    open_dataset(page, server, "\n".join(["id,day,size,y", *lines]).encode(), "y")
+    expect(label(page, "Use id")).not_to_be_checked()
+    menu(page, "Model").select_option("linear")
+    model = train(page, server)
+    label(page, "day").fill("2024-03-09")
+    label(page, "size").clear()
+    press(page, "Predict")
+    expect(region(page, "Try a prediction").get_by_label("Warnings")).to_contain_text("size")
+    shown = float(label(page, "Prediction").text_content())
+    assert [shown] == pytest.approx(server.predict(model, [["2024-03-09", None]]), abs=1e-5)
+
+
+def test_a_failed_job_says_why(page, server):
+    solver = {"kind": "gradient_descent", "learning_rate": 50, "schedule": "constant"}
+    model = answer(server.submit(CARS, "mpg", wait=300, estimator={"solver": solver}), 201)
+    page.goto(f"{server.url}/#/models/{model['id']}")
+    expect(page.get_by_role("alert")).to_have_text(model["error"]["message"])
 
 
 def tab_to(page, target):
@@ -298,3 +324,18 @@ def test_every_view_fits_a_phone_in_the_dark(page, server, cars):
         expect(page.locator("[aria-busy]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 340, address
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
+
+
+def test_a_number_on_the_page_reads_back_as_itself(page, server):
+    page.goto(server.url)
+    script = "async value => (await import('./assets/lib/format.js')).number(value)"
+
+    @settings(max_examples=60, derandomize=True, deadline=None, database=None)
+    @given(st.floats(-1e100, 1e100))
+    def reads_back(value):
+        text = page.evaluate(script, value)
+        assert len(text) < 20
+        shown = float(text.replace("−", "-").replace(",", ""))
+        assert shown == pytest.approx(value, rel=5.1e-4, abs=0)
+
+    reads_back()

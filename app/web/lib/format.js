@@ -1,23 +1,29 @@
 // Values as people read them. The page is in English, and so are its numbers.
 
-const style = (options) => new Intl.NumberFormat("en", options);
-const whole = style({ maximumFractionDigits: 0 });
-const usual = style({ maximumSignificantDigits: 4, useGrouping: false });
-const extreme = style({ maximumSignificantDigits: 4, notation: "scientific" });
+const [USUAL_DIGITS, MOST_DIGITS] = [4, 12];
+const WHOLE_PART_KEPT = { maximumFractionDigits: 0, roundingPriority: "morePrecision" };
 
-export const count = (value, noun) => `${whole.format(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export function number(value) {
+export function number(value, digits = USUAL_DIGITS) {
   if (value == null) return "–";
   const size = Math.abs(value);
   const isExtreme = size >= 1e12 || (size > 0 && size < 1e-4);
-  const chosen = isExtreme ? extreme : size >= 1e4 ? whole : usual;
-  return chosen.format(value).replace("E", "e").replace(/^-/, "−");
+  const style = isExtreme ? { notation: "scientific" } : WHOLE_PART_KEPT;
+  const options = { ...style, maximumSignificantDigits: digits, useGrouping: "min2" };
+  return value.toLocaleString("en", options).replace("E", "e").replace(/^-/, "−");
+}
+
+/** The significant digits that it takes to tell values between two numbers apart. */
+export function digitsBetween(low, high) {
+  const shared = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / (high - low))) - 1;
+  return Math.min(USUAL_DIGITS + Math.max(shared || 0, 0), MOST_DIGITS);
 }
 
 /** Of two numbers, or two ISO 8601 dates. */
 export function range(low, high) {
-  const show = (end) => (typeof end === "string" ? end.slice(0, "yyyy-mm-dd".length) : number(end));
+  const day = (iso) => iso.slice(0, "yyyy-mm-dd".length);
+  const show = typeof low === "string" ? day : (end) => number(end, digitsBetween(low, high));
   return `${show(low)} to ${show(high)}`;
 }
 

@@ -13,10 +13,11 @@ export const namesOf = (model, aliases) =>
 
 export const aliasBadges = (names) => names.map((name) => h("span.badge.alias", name));
 
-export function aliasForm(model, aliases) {
+export function aliasForm(model) {
   const input = h("input", { required: true, placeholder: "production", autocapitalize: "off" });
   async function submit() {
     const name = input.value.trim();
+    const aliases = await getAliases();
     const isTaken = aliases.some((alias) => alias.name === name && alias.model !== model.id);
     if (isTaken && !confirm(`${name} serves another model. Switch its callers to this one?`))
       return;

@@ -53,7 +53,7 @@ export function table(label, columns, items) {
     h("thead", h("tr", head)),
     h("tbody", items.map(row)),
   );
-  return h("div.scroll", grid);
+  return h("div.scroll", { tabindex: 0 }, grid);
 }
 
 export const unseen = (text) => h("span.unseen", text);

@@ -1,7 +1,7 @@
 // A dataset's columns, and the choice of features among them.
 
 import { h } from "../lib/dom.js";
-import { count, range, words } from "../lib/format.js";
+import { count, number, range, words } from "../lib/format.js";
 import { select, table } from "./blocks.js";
 
 const ROLES = { row_number: "Looks like a row number", identifier: "Looks like an ID" };
@@ -63,7 +63,7 @@ const COLUMNS = [
   { title: "Column", cell: ({ column }) => h("strong.name", column.name) },
   { title: "Type", cell: ({ column, type }) => type || words(column.type) },
   { title: "Values", cell: ({ column }) => [values(column), note(column)] },
-  { title: "Missing", numeric: true, cell: ({ column }) => column.missing.toLocaleString("en") },
+  { title: "Missing", numeric: true, cell: ({ column }) => number(column.missing) },
 ];
 
 function values({ min, max, distinct }) {

@@ -22,7 +22,7 @@ export function errorCurve(history, width) {
     GRID.map((share) => gridLine(share, Math.exp(low + share * (high - low)), width)),
     names.map((name, i) => svg(`polyline.${name}`, { points: points(logs[i]).join(" ") })),
     svg("text", { x: LEFT, y: HEIGHT - 6 }, first),
-    svg("text.end", { x: x(last), y: HEIGHT - 6 }, `Iteration ${last.toLocaleString("en")}`),
+    svg("text.end", { x: x(last), y: HEIGHT - 6 }, `Iteration ${number(last)}`),
   );
   return [chart, legend(history, names)];
 }

@@ -2,7 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { number, range } from "../lib/format.js";
+import { digitsBetween, number, range } from "../lib/format.js";
 import { card } from "./blocks.js";
 import { actionForm, warnings } from "./feedback.js";
 
@@ -29,6 +29,7 @@ function prediction(target, { predictions, lower, upper }) {
   const interval = lower
     ? `${LEVEL * 100}% interval: ${range(lower[0], upper[0])}`
     : "No interval: too few rows were validated.";
-  const figure = h("output.figure", { "aria-label": "Prediction" }, number(predictions[0]));
+  const digits = lower && digitsBetween(lower[0], upper[0]);
+  const figure = h("output.figure", { "aria-label": "Prediction" }, number(predictions[0], digits));
   return h("div.answer", h("p", figure, " ", h("span.name", target)), h("p.muted", interval));
 }

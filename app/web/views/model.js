@@ -46,7 +46,7 @@ async function results(model, aliases, signal) {
     warnings(model.warnings),
     metricTiles(model),
     h("div.split", panels),
-    card("Call it from your code", h("div.split", h("div.stack", curl), aliasForm(model, aliases))),
+    card("Call it from your code", h("div.split", h("div.stack", curl), aliasForm(model))),
   ];
 }
 

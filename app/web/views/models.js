@@ -49,7 +49,7 @@ function columns(aliases, tick) {
   const name = (model) => [
     h("a.name", { href: link(`models/${model.id}`) }, modelName(model)),
     aliasBadges(namesOf(model, aliases)),
-    h("small", family(model.spec.estimator)),
+    h("small", model.name && `${model.target} · `, family(model.spec.estimator)),
   ];
   return [
     { title: unseen("Compare"), cell: tick },
@@ -57,7 +57,6 @@ function columns(aliases, tick) {
     { title: "Verdict", cell: stateBadge },
     { title: "R²", numeric: true, cell: ({ metrics }) => number(metrics?.validation?.r2) },
     { title: "RMSE", numeric: true, cell: ({ metrics }) => number(metrics?.validation?.rmse) },
-    { title: "Target", cell: ({ target }) => h("span.name", target) },
     { title: "Created", numeric: true, cell: (model) => moment(model.created_at) },
   ];
 }

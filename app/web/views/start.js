@@ -2,7 +2,7 @@
 
 import { getFile } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { datasetName, moment } from "../lib/format.js";
+import { datasetName, moment, number } from "../lib/format.js";
 import { link } from "../lib/navigation.js";
 import { card } from "../parts/blocks.js";
 import { outcome } from "../parts/feedback.js";
@@ -28,7 +28,7 @@ const SAMPLES = [
 
 const DATASET_COLUMNS = [
   { title: "Name", cell: (d) => h("a", { href: link(`datasets/${d.id}`) }, datasetName(d)) },
-  { title: "Rows", numeric: true, cell: (d) => d.rows.toLocaleString("en") },
+  { title: "Rows", numeric: true, cell: (d) => number(d.rows) },
   { title: "Columns", numeric: true, cell: (d) => d.columns.length },
   { title: "Added", numeric: true, cell: (d) => moment(d.created_at) },
 ];
