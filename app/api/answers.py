@@ -22,6 +22,8 @@ from app.engine.table import ColumnSchema
 from app.errors import Notice
 
 SLICE_CELLS = 10_000
+# Up to this many are written sooner as a list than as an array.
+FEW_NUMBERS = 32
 
 # A spreadsheet that splits at semicolons or tabs starts a cell after each of them too.
 _FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[ "]{0,64}[-+=@－＋＝＠]| {65})""")
@@ -118,7 +120,9 @@ def as_text(cell: str | None) -> str | None:
     return _FORMULA_START.sub(r"\1'", cell)
 
 
-def json_numbers(values: Floats) -> orjson.Fragment:
+def json_numbers(values: Floats) -> list[float] | orjson.Fragment:
+    if len(values) <= FEW_NUMBERS:
+        return list(values.tolist())
     return _json_list(values, np.ascontiguousarray)
 
 

@@ -3,7 +3,7 @@
 import math
 import resource
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from concurrent.futures import TimeoutError as TimedOut
 from contextlib import suppress
 from pathlib import Path
@@ -95,7 +95,12 @@ def _is_sound(feature: Input) -> bool:
 def _has_whole_findings(model: Model) -> bool:
     sample, history = model.sample, model.history
     measures = [sample.actual, sample.fitted, sample.out_of_fold]
-    curves = [history.iteration, history.train, history.validation, history.learning_rate]
+    curves: list[Sized | None] = [
+        history.iteration,
+        history.train,
+        history.validation,
+        history.learning_rate,
+    ]
     return (
         {a.shape for a in [*measures, *(c.codes for c in sample.labels)]}
         == {(len(sample.numbers),)}
@@ -122,7 +127,7 @@ def _try_every_answer(model: Model) -> None:
     X = np.hstack([_sweep(feature) for feature in model.encoding.inputs])
     fitted = model.predictor.predict(X)
     margins = [
-        model.calibration and model.calibration.margin(X, fitted, 1e-9),
+        model.calibration.margin(X, fitted, 1e-9) if model.calibration else None,
         model.predictor.classical_margin(X, 0.9),
     ]
     if any(values is not None and values.shape != (len(X),) for values in [fitted, *margins]):

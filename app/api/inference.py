@@ -13,7 +13,7 @@ from app.api.bodies import PIECE_BYTES
 from app.api.cache import Loaded
 from app.api.documentation import ModelReference, json_content, request_body, schema_of
 from app.api.gate import DirectRoute
-from app.api.inferring import HEADER_LENGTH, VERSION, Inference, count_rows, parse_request
+from app.api.inferring import JSON_SIZE, VERSION, Inference, count_rows, parse_request
 from app.api.limits import check_size
 from app.api.operations import get_readiness
 from app.api.service import Shared, service_of
@@ -50,7 +50,6 @@ _SHARED: dict[str, Any] = {
     },
 }
 _EXAMPLE = {"name": "rows", "shape": [1, 3], "datatype": "FP64", "data": [120, 2, 380]}
-_LENGTH_KEY = HEADER_LENGTH.lower().encode()
 
 router = APIRouter(**_SHARED)
 direct_router = APIRouter(**_SHARED, route_class=DirectRoute)
@@ -138,12 +137,12 @@ async def _read_content(request: Request, settings: Settings) -> tuple[bytes, in
     content = b"".join(chunks)
     if headers.get(b"content-encoding") in (b"gzip", b"deflate"):
         content = await run_in_threadpool(_inflate, content, settings)
-    if (stated := headers.get(_LENGTH_KEY)) is None:
+    if (stated := headers.get(JSON_SIZE)) is None:
         return content, len(content)
     if not (stated.isdigit() and len(stated) < 20 and int(stated) <= len(content)):
         raise InvalidInput(
             "invalid_request",
-            f"{HEADER_LENGTH} must be the length of the JSON that opens the body.",
+            "Inference-Header-Content-Length must be the length of the JSON that opens the body.",
         )
     return content, int(stated)
 

@@ -13,7 +13,7 @@ from app.api.answers import json_numbers
 from app.api.bodies import parse_json
 from app.api.limits import check_rows
 from app.api.problems import invalid_request
-from app.api.tasks import Reply, row_counts
+from app.api.tasks import JSON, Reply, row_counts
 from app.api.tensors import InferenceRequest, RequestedOutput, RequestParameters
 from app.engine.base import Floats
 from app.engine.model import Model
@@ -24,7 +24,7 @@ from app.settings import Settings
 from app.tables.conform import RowReader
 from app.tables.matching import positions
 
-HEADER_LENGTH = "Inference-Header-Content-Length"
+JSON_SIZE = b"inference-header-content-length"
 # A model never changes, so it has one version.
 VERSION = "1"
 
@@ -64,9 +64,9 @@ class Inference:
         }
         header = orjson.dumps(document)
         if not binaries:
-            return Reply(header, "application/json", None, *row_counts(result))
-        content, length = b"".join([header, *binaries]), {HEADER_LENGTH: str(len(header))}
-        return Reply(content, "application/octet-stream", length, *row_counts(result))
+            return Reply(header, JSON, *row_counts(result))
+        headers = (b"content-type", b"application/octet-stream"), (JSON_SIZE, b"%d" % len(header))
+        return Reply(b"".join([header, *binaries]), headers, *row_counts(result))
 
     def _parameters(self, result: Predictions) -> dict[str, str]:
         """The protocol allows no list here, so the warnings are JSON in a string."""
@@ -140,9 +140,9 @@ def _outputs(
     request: InferenceRequest, result: Predictions
 ) -> tuple[list[dict[str, Any]], list[bytes]]:
     offered = {"prediction": result.predictions, "lower": result.lower, "upper": result.upper}
-    wanted = {output.name: _is_binary(request, output) for output in request.outputs or ()} or {
-        name: _is_binary(request) for name, values in offered.items() if values is not None
-    }
+    wanted: dict[str, bool] = {
+        output.name: _is_binary(request, output) for output in request.outputs or ()
+    } or {name: _is_binary(request) for name, values in offered.items() if values is not None}
     tensors, binaries = [], []
     for name, is_binary in wanted.items():
         if (values := offered[name]) is None:

@@ -23,7 +23,7 @@ from app.tables.stored import StoredTable
 router = APIRouter(tags=["predictions"], route_class=DirectRoute)
 
 _OFFERED = re.compile(rb"(text/csv|application/json)(?:[^,]{0,80}; *q=([01](?:\.\d*)?))?")
-_CARS = [
+_CARS: list[dict[str, float]] = [
     {"horsepower": 120, "weight": 2, "displacement": 380, "mpg": 16},
     {"horsepower": 70, "weight": 1.1, "displacement": 98, "mpg": 31.5},
 ]
@@ -93,7 +93,7 @@ async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
         require_full_key(request)
         return await run_in_threadpool(_on_dataset, service_of(request).store, rows, task)
     reader = loaded.reader if columns is loaded.model.columns else None
-    kind = type(task), request.scope["query_string"]
+    kind = request.scope["route"].path, request.scope["query_string"]
     return await loaded.pace.run(kind, len(rows), partial(task.on_rows, rows, reader))
 
 

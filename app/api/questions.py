@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 from urllib.parse import parse_qs
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from app.api.problems import invalid_request
 from app.engine.base import Spec
@@ -47,6 +47,12 @@ class PredictOptions(ScoreOptions):
     keep: list[str] = Field([], max_length=1000)
     """Columns to copy into the answer, such as a key."""
 
+    @field_validator("keep")
+    @classmethod
+    def _each_once(cls, names: list[str]) -> list[str]:
+        """Or the spellings of one name could make an answer many times its request's size."""
+        return list({loosely(name): name for name in names}.values())
+
 
 class RowsRequest(Spec):
     """One of `rows` and `dataset`."""
@@ -62,14 +68,14 @@ def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any]
 
     Checked by hand, since validating a `RowsRequest` would visit every cell once more.
     """
-    match document:
-        case {"rows": list(rows)} if len(document) == 1:
+    if isinstance(document, list):
+        return document
+    if isinstance(document, dict):
+        if len(document) == 1 and isinstance(rows := document.get("rows"), list):
             return rows
-        case {"dataset": str(id)} if len(document) == 1:
-            return id
-        case list(rows):
-            return rows
-        case dict() if _is_one_row(document, columns):
+        if len(document) == 1 and isinstance(dataset := document.get("dataset"), str):
+            return dataset
+        if _is_one_row(document, columns):
             return [document]
     raise _refusal(document)
 

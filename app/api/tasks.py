@@ -19,13 +19,24 @@ from app.errors import InvalidInput
 from app.settings import Settings
 from app.tables.conform import RowReader, file_blocks, table_blocks
 
+Headers = tuple[tuple[bytes, bytes], ...]
+JSON: Headers = ((b"content-type", b"application/json"),)
+CSV: Headers = ((b"content-type", b"text/csv; charset=utf-8"),)
+
+
+class _Prepared(Response):
+    """Skips Starlette's working out of headers, a twentieth of a one-row request."""
+
+    def __init__(self, content: bytes, headers: Headers) -> None:
+        self.status_code, self.background, self.body = 200, None, content
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), *headers]
+
 
 class Reply(NamedTuple):
     """With its counts, which a helper process cannot add to the server's metrics."""
 
     content: bytes
-    media_type: str = "application/json"
-    headers: dict[str, str] | None = None
+    headers: Headers = JSON
     predicted: int = 0
     extrapolated: int = 0
 
@@ -33,11 +44,13 @@ class Reply(NamedTuple):
         PREDICTED_ROWS.inc(self.predicted)
         if self.extrapolated:
             EXTRAPOLATED_ROWS.inc(self.extrapolated)
-        return Response(self.content, 200, self.headers, self.media_type)
+        return _Prepared(self.content, self.headers)
 
 
 def row_counts(result: serving.Predictions) -> tuple[int, int]:
     """How many rows were predicted, and how many of them lie outside the training range."""
+    if not result.warnings:
+        return len(result.predictions), 0
     warned = zip(result.warnings, result.warned_rows, strict=True)
     outside = [rows for notice, rows in warned if notice.code == "extrapolation"]
     extrapolated = np.count_nonzero(np.bincount(np.concatenate(outside))) if outside else 0
@@ -105,9 +118,8 @@ class Predicting(Task):
 
     @property
     def columns(self) -> Sequence[ColumnSchema]:
-        if not self.options.keep:
+        if not (kept := self.options.keep):
             return self.model.columns
-        kept = dict.fromkeys(self.options.keep)
         return [*self.model.columns, *(ColumnSchema(name=name, type="text") for name in kept)]
 
     def answer(self, blocks: Iterable[Block]) -> Reply:
@@ -122,8 +134,8 @@ class Predicting(Task):
         )
         answer = Answer(self.model_id, self.model.columns, result, kept)
         if self.as_csv:
-            return Reply(answer.to_csv(), "text/csv", None, *row_counts(result))
-        return Reply(answer.to_json(), "application/json", None, *row_counts(result))
+            return Reply(answer.to_csv(), CSV, *row_counts(result))
+        return Reply(answer.to_json(), JSON, *row_counts(result))
 
 
 def _setting_aside(kept: dict[str, list[str | None]], blocks: Iterable[Block]) -> Iterator[Block]:

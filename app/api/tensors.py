@@ -51,15 +51,15 @@ class InputTensor(Spec):
 
     @property
     def binary_size(self) -> int | None:
-        return self.parameters and self.parameters.binary_data_size
+        return self.parameters.binary_data_size if self.parameters else None
 
     def to_array(self, binary: memoryview) -> NDArray[Any]:
         """Of numbers where they came in binary, else of the cells as they are."""
         if (self.data is None) == (self.binary_size is None):
             raise self._fault("needs either data or the parameter binary_data_size")
         try:
-            cells = np.array(self.data, dtype=object) if self.data is not None else None
-            cells = _decode(self.datatype, binary) if cells is None else cells
+            is_binary = self.data is None
+            cells = _decode(self.datatype, binary) if is_binary else np.array(self.data, object)
         except (ValueError, struct.error):
             raise self._fault(f"does not hold {self.datatype} values (text is UTF-8)") from None
         is_flat = cells.shape == (math.prod(self.shape),)

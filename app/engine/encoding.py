@@ -1,6 +1,6 @@
 """The one encoding: learned in training, replayed for every prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +61,12 @@ class Encoding(Learned):
     def pieces(self, rows: int) -> Iterator[slice]:
         step = max(1, PIECE_CELLS // max(1, len(self.terms)))
         return (slice(start, start + step) for start in range(0, rows, step))
+
+    def split(self, block: Block) -> Iterable[Block]:
+        """The block in pieces; a small one as it is."""
+        if 0 < len(block) * len(self.terms) <= PIECE_CELLS:
+            return (block,)
+        return map(block.take, self.pieces(len(block)))
 
     def _filled(self, numbers: Floats) -> Floats:
         gaps = np.isnan(numbers)

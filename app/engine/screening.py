@@ -25,7 +25,8 @@ class Domain:
             (-np.inf, np.inf) if isinstance(feature, CategoryInput) else (feature.low, feature.high)
             for feature in numeric
         ]
-        self._low, self._high = np.array(ranges).reshape(-1, 2).T.copy()
+        # Each in the shape of one row, which NumPy then compares without broadcasting.
+        self._low, self._high = np.array(ranges).reshape(1, -1, 2).transpose(2, 0, 1).copy()
         self.has_categories = any(isinstance(f, CategoryInput) for f in encoding.inputs)
 
     def ordinary(self, numbers: Floats) -> Mask:

@@ -49,8 +49,7 @@ def predict(
     """One prediction for each row of blocks that were read by `model.columns`."""
     screen, answers = Screen(model.domain, unknown), []
     for block in blocks:
-        for piece in model.encoding.pieces(len(block)):
-            rows = block if piece.stop >= len(block) and not piece.start else block.take(piece)
+        for rows in model.encoding.split(block):
             answers.append(_answer(model, rows, screen, interval, explain))
             screen.offset += len(rows)
     answer = answers[0] if len(answers) == 1 else _join(answers, interval, explain)
@@ -68,7 +67,7 @@ def score(
 ) -> Score:
     """Errors on blocks that were read by `[*model.columns, model.target]`."""
     screen, errors, inside, method = Screen(model.domain, unknown), Errors(), 0, None
-    for block in (b.take(piece) for b in blocks for piece in model.encoding.pieces(len(b))):
+    for block in (piece for whole in blocks for piece in model.encoding.split(whole)):
         actual = block.numbers[:, -1]
         if (labelled := _labelled(model, actual, screen)).any():
             features = Block(block.numbers[:, :-1], block.labels)

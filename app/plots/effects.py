@@ -7,8 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from app.engine.base import Floats
+from app.engine.encoding import split_columns
 from app.engine.model import Model
-from app.plots.canvas import BLUE, drawable, label
+from app.engine.table import Labels
+from app.plots.canvas import BLUE, drawable, label, use_log_scale_if_wide
 from app.plots.sweep import Sweep
 
 PANELS, PANELS_ACROSS = 9, 3
@@ -23,8 +25,8 @@ def draw_effects(model: Model, figure: Figure) -> None:
     down = math.ceil(len(shown) / across)
     figure.set_figheight(max(3.6, 2.5 * down))
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    for axes, feature in zip(panels, shown, strict=False):
-        _draw_panel(model, axes, feature, background)
+    curves = [_draw_panel(model, panels[at], each, background) for at, each in enumerate(shown)]
+    use_log_scale_if_wide(panels[0], "y", np.concatenate(curves))
     for axes in panels[len(shown) :]:
         axes.remove()
     total = len(model.columns)
@@ -49,12 +51,24 @@ def _strongest_features(model: Model, background: Floats) -> list[int]:
     return sorted(range(len(model.columns)), key=movement, reverse=True)[:PANELS]
 
 
-def _draw_panel(model: Model, axes: Axes, feature: int, background: Floats) -> None:
-    sweep = Sweep.of(model.encoding.inputs[feature], CURVE_STEPS)
+def _draw_panel(model: Model, axes: Axes, feature: int, background: Floats) -> Floats:
+    sweep = Sweep.of(model.encoding.inputs[feature], CURVE_STEPS, _usual_range(model, feature))
     X = np.tile(background, (len(sweep.terms), 1))
     X[:, model.encoding.owners == feature] = np.repeat(sweep.terms, len(background), axis=0)
     predicted = model.spec.target_transform.back(model.predictor.predict(X))
     means = drawable(predicted.reshape(-1, len(background)).mean(axis=1))
     axes.plot(sweep.positions, means, "o" if sweep.levels else "-", color=BLUE)
     axes.tick_params(labelsize=8)
+    if sweep.positions.dtype == np.float64:
+        axes.locator_params("x", nbins=4)
     sweep.label_axis(axes)
+    return means
+
+
+def _usual_range(model: Model, feature: int) -> Floats | None:
+    """Without the rarest values, whose effects would flatten every panel of the shared axis."""
+    cells = split_columns(model.sample.features, model.columns)[feature]
+    if isinstance(cells, Labels) or not len(known := cells[~np.isnan(cells)]):
+        return None
+    ends: Floats = np.quantile(known, [0.01, 0.99], method="nearest")
+    return ends if ends[0] < ends[1] else None

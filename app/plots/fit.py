@@ -37,7 +37,7 @@ def draw_residuals(model: Model, figure: Figure) -> None:
     axes.set(title=f"Residuals, {source}", xlabel=f"Predicted {target}")
     axes.set_ylabel("Actual − predicted")
     # Edges from the axis, which is never of zero height, as the residuals of an exact fit are.
-    edges = np.linspace(*axes.get_ylim(), 36)
+    edges = np.histogram_bin_edges([], 35, axes.get_ylim())
     side.stairs(np.histogram(residuals, edges)[0], edges, orientation="horizontal", fill=True)
     side.patches[0].set(color=BLUE, alpha=0.45, linewidth=0)
     side.set_xlabel("Rows")

@@ -9,6 +9,7 @@ from app.engine.monitor import History
 from app.plots.canvas import BLUE, GREY, ORANGE, drawable, use_log_scale_if_wide
 
 MARKED_POINTS = 30
+_SHORT_TITLES = {0: "No iteration has been recorded", 1: "Error after one step"}
 
 
 def draw_history(history: History, figure: Figure) -> None:
@@ -22,7 +23,7 @@ def draw_history(history: History, figure: Figure) -> None:
     if history.validation:
         curves.append(("Validation", history.validation, ORANGE))
     _draw_curves(errors, history, curves)
-    title = "Error by iteration" if history.train else "No iteration has been recorded"
+    title = _SHORT_TITLES.get(len(history.train), "Error by iteration")
     errors.set(title=title, ylabel="Mean squared error")
     errors.legend(loc="upper right")
     bottom.set_xlabel("Iteration")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from app.engine.base import Floats
-from app.engine.inputs import YEAR, CategoryInput, DateInput, Input, NumberInput, as_labels
+from app.engine.inputs import DAY, YEAR, CategoryInput, DateInput, Input, NumberInput, as_labels
 from app.engine.table import Labels
 from app.plots.canvas import label
 
@@ -28,14 +28,17 @@ class Sweep:
     """Of a category, the commonest; otherwise empty."""
 
     @classmethod
-    def of(cls, feature: Input, steps: int) -> "Sweep":
+    def of(cls, feature: Input, steps: int, within: Floats | None = None) -> "Sweep":
+        """`within` is a narrower range than training's."""
         if isinstance(feature, CategoryInput):
-            commonest = np.argsort(feature.shares[: len(feature.levels)])[::-1][:SHOWN_LEVELS]
-            levels = [feature.levels[slot] for slot in commonest] or list(feature.pooled[:1])
+            levels = _shown_levels(feature)
             places = np.arange(len(levels))
             return cls(feature, places, feature.encode(Labels(places, levels)), levels)
-        values = np.linspace(feature.low, feature.high, steps)
-        terms = feature.encode(values) if isinstance(feature, DateInput) else values[:, None]
+        low, high = (feature.low, feature.high) if within is None else within
+        values = np.linspace(low, high, steps)
+        terms = (
+            _smooth_terms(feature, values) if isinstance(feature, DateInput) else values[:, None]
+        )
         return cls(feature, _on_axis(feature, values), terms, [])
 
     def place(self, cells: Floats | Labels) -> NDArray[Any]:
@@ -45,7 +48,9 @@ class Sweep:
             return _on_axis(feature, np.asarray(cells))
         labels, place_of = as_labels(cells), {level: at for at, level in enumerate(self.levels)}
         places = np.array([*(place_of.get(value, np.nan) for value in labels.values), np.nan])
-        return places[labels.codes] + np.random.default_rng(0).uniform(-0.2, 0.2, len(labels.codes))
+        return np.random.default_rng(0).uniform(-0.2, 0.2, len(labels.codes)) + places.take(
+            labels.codes
+        )
 
     def label_axis(self, axes: Axes) -> None:
         axes.set_xlabel(label(self.feature.column.name, 30))
@@ -55,6 +60,21 @@ class Sweep:
             axes.set_xticks(self.positions, names, **(slant if len("".join(names)) > 20 else {}))
             axes.set_xlim(-0.5, len(names) - 0.5)
             axes.grid(visible=False, axis="x")
+
+
+def _shown_levels(feature: CategoryInput) -> list[str]:
+    commonest = np.argsort(feature.shares[: len(feature.levels)])[::-1][:SHOWN_LEVELS]
+    levels = [feature.levels[slot] for slot in commonest] or feature.pooled[:1]
+    return sorted(levels, key=float) if feature.column.is_numeric else sorted(levels)
+
+
+def _smooth_terms(feature: DateInput, values: Floats) -> Floats:
+    """Averaged over a week or a day where the steps are too long to follow that cycle."""
+    step = values[1] - values[0]
+    hours = 7 * 24 if step > DAY else 24 if step > DAY / 6 else 1
+    offsets = (np.arange(hours) - (hours - 1) / 2) * DAY / 24
+    terms: Floats = np.mean([feature.encode(values + offset) for offset in offsets], axis=0)
+    return terms
 
 
 def _on_axis(feature: NumberInput | DateInput, values: Floats) -> NDArray[Any]:
