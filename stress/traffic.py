@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 
@@ -52,7 +52,7 @@ class Client:
             self.cancel: 0.3,
             self.prune: 4,
         }
-        with self.http:
+        with closing(self.http):
             while not done.is_set():
                 [action] = self.random.choices(list(actions), list(actions.values()))
                 try:
@@ -134,6 +134,7 @@ def traffic(server, seed, count=3):
             yield clients
         finally:
             done.set()
+    assert " ERROR " not in server.output(), server.output()
     for future in running:
         future.result()
     print("\nAnswers:", dict(sum((client.statuses for client in clients), Counter())))

@@ -101,12 +101,18 @@ def parse_json(content: bytes, subject: str = "The body") -> Any:
         ) from None
 
 
+def dump_json(document: object, option: int | None = None) -> bytes:
+    """Of what came from `parse_json`, which accepts more depth than can be written."""
+    try:
+        return orjson.dumps(document, option=option)
+    except orjson.JSONEncodeError:
+        raise too_deep() from None
+
+
 def validate(document: object, shape: type[Document]) -> Document:
     try:
         # By way of text, because Pydantic bounds the depth of JSON that it parses itself.
-        return shape.model_validate_json(orjson.dumps(document))
-    except orjson.JSONEncodeError:
-        raise too_deep() from None
+        return shape.model_validate_json(dump_json(document))
     except ValidationError as error:
         is_deep = error.errors()[0]["type"] == "json_invalid"
         raise too_deep() if is_deep else invalid_request(error) from None

@@ -42,8 +42,10 @@ class Gate:
         self._direct = [route for route in routes if isinstance(route, DirectRoute)]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self.api(scope, receive, send)
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close"})
         started, headers = time.perf_counter(), dict(scope["headers"])
         reply = _Reply(send, headers.get(b"x-request-id"))
         try:

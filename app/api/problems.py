@@ -42,7 +42,7 @@ def problem_response(error: Exception, scope: Scope) -> Response:
     headers = error.headers if isinstance(error, HTTPException) else HEADERS.get(status)
     # Half of a surrogate pair, quoted from a request, cannot be encoded as it is.
     detail = detail.encode(errors="replace").decode()
-    if scope["path"].partition("/v2/")[0] in ("", "/v2"):
+    if f"{scope['path']}/".startswith(f"{scope.get('root_path', '')}/v2/"):
         return JSONResponse({"error": detail}, status, headers)  # the inference protocol's form
     problem = Problem(status=status, title=HTTPStatus(status).phrase, code=code, detail=detail)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)

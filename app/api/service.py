@@ -1,5 +1,6 @@
 """What every route shares, and the background work that lives as long as the server."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -46,6 +47,8 @@ class Service:
             stack.enter_context(Repeater("cache refresh", self.cache.refresh, REFRESH_SECONDS))
             stack.enter_context(Repeater("sweep", self.store.sweep, SWEEP_SECONDS)).wake()
             _stop_with_supervisor()
+            # A full collection would otherwise pause requests to walk every imported module.
+            gc.freeze()
             yield
 
 

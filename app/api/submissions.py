@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from pydantic import JsonValue
 
-from app.api.bodies import Body, parse_json, validate
+from app.api.bodies import Body, dump_json, parse_json, validate
 from app.api.limits import check_rows
 from app.api.pages import Name
 from app.api.service import Service
@@ -137,7 +137,7 @@ def _fingerprint(request: TrainingRequest, options: ReadOptions, body: Body, row
     """Of what was asked for, whatever the spacing, the order of keys or the form's boundary."""
     reading = options.model_dump(mode="json", include=set(ReadOptions.model_fields))
     asked = [request.model_dump(mode="json"), reading, rows]
-    digest = hashlib.sha256(orjson.dumps(asked, option=orjson.OPT_SORT_KEYS))
+    digest = hashlib.sha256(dump_json(asked, orjson.OPT_SORT_KEYS))
     if not body.is_json:
         with body.file().open("rb") as file:
             hashlib.file_digest(file, lambda: digest)

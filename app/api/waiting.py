@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
 
+from app.errors import Unavailable
 from app.store.models import ModelEntry, Models
 
 # A job that another process runs sends no event, so it is polled for, less often as it ages.
@@ -38,7 +39,9 @@ class Waiting:
                     break
                 pause = min(max(waited / 5, MIN_POLL_SECONDS), MAX_POLL_SECONDS)
                 await _pause(event, min(pause, seconds - waited))
-                entry = await run_in_threadpool(self._models.get, entry.id)
+                # The job is stored all the same: an error here would invite a second one.
+                with suppress(Unavailable):
+                    entry = await run_in_threadpool(self._models.get, entry.id)
         finally:
             del self._waiters[event]
         return entry

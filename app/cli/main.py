@@ -39,6 +39,6 @@ def serve(
 
 for command in (train.train, predict.predict, predict.score, models.models, models.show):
     cli.command()(command)
-for command in (models.alias, models.cancel, models.delete, models.export):
-    cli.command()(command)
+for chore in (models.alias, models.cancel, models.delete, models.export):
+    cli.command()(chore)
 cli.command("import")(models.import_model)

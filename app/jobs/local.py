@@ -89,8 +89,11 @@ class LocalExecutor:
         self._drop_dead_slots()
         free = [slot for slot in self._slots if slot.is_free]
         for slot in sorted(free, key=lambda slot: (slot.is_preparing, not slot.is_warmed)):
-            with suppress(BrokenProcessPool):
-                return slot.run(job)
+            # A warm-up may be compiling, which takes far longer than a new process does.
+            if not (slot.is_preparing and slot.is_warmed):
+                with suppress(BrokenProcessPool):
+                    return slot.run(job)
+            self._drop(slot)
         return self._add_slot().run(job)
 
     def tend(self) -> None:
@@ -110,8 +113,11 @@ class LocalExecutor:
 
     def _drop_dead_slots(self) -> None:
         for slot in [slot for slot in self._slots if slot.is_free and slot.pid is None]:
-            slot.kill()
-            self._slots.remove(slot)
+            self._drop(slot)
+
+    def _drop(self, slot: Slot) -> None:
+        slot.kill()
+        self._slots.remove(slot)
 
     def _add_slot(self) -> Slot:
         self._last_busy = time.monotonic()

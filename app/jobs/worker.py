@@ -10,12 +10,12 @@ from joblib import parallel_config
 from app.engine.model import Model
 from app.engine.monitor import Cancelled, Monitor
 from app.engine.recipe import Recipe
-from app.errors import Conflict, Notice, OrdinateError, Unavailable
+from app.errors import Notice, OrdinateError, Unavailable
 from app.jobs.repeater import Repeater
 from app.logs import configure_logging
 from app.settings import Settings
 from app.store.failures import DiskFull, explaining_storage_failures
-from app.store.queue import Job
+from app.store.queue import Job, Superseded
 from app.store.store import Store
 from app.tables.stored import StoredTable
 
@@ -47,7 +47,7 @@ def run_job(settings: Settings, job: Job, backend: str) -> None:
     """
     store, monitor = _store_of(settings), Monitor()
     try:
-        with suppress(Cancelled, Conflict):
+        with suppress(Cancelled, Superseded):
             store.queue.publish(job, _train(store, job, backend, monitor))
     except Exception as error:
         if isinstance(error, Unavailable) and not isinstance(error, DiskFull):

@@ -3,9 +3,10 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Select, Table, create_engine, event, exc, select, update
@@ -28,6 +29,10 @@ class Catalogue:
             event.listen(self.engine, "connect", _configure_sqlite)
 
     def migrate(self) -> None:
+        if self._is_sqlite:
+            # SQLite would make it readable by every user of the machine.
+            with suppress(FileExistsError):
+                Path(str(self.engine.url.database)).touch(mode=0o600, exist_ok=False)
         with self.reading() as connection:
             if migrations.is_current(connection):
                 return

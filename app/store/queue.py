@@ -23,6 +23,10 @@ LEASE_SECONDS = 15
 MAX_CRASHES = 3
 
 
+class Superseded(Conflict):
+    """The attempt is no longer the job's current one."""
+
+
 @dataclass(frozen=True)
 class Idempotency:
     key: str
@@ -134,10 +138,10 @@ class Queue(ModelHoldings):
         self._requeue(models.c.owner == owner)
 
     def publish(self, job: Job, model: Model) -> None:
-        """Raises Conflict, and keeps nothing, unless the attempt is still the current one."""
+        """Raises Superseded, and keeps nothing, unless the attempt is still the current one."""
         with self._saving(model) as ready:
             if not self._finish(job, ready | {"history": None}):
-                raise Conflict("superseded", "The job was stopped, or given to another worker.")
+                raise Superseded("superseded", "The job was stopped, or given to another worker.")
 
     def fail(self, job: Job, error: OrdinateError, history: str | None = None) -> None:
         failed = {"status": "failed", "error_code": error.code, "error_message": error.detail}

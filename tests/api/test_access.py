@@ -131,6 +131,15 @@ def test_a_predict_key_alone_gives_nobody_more(app_with):
     problem(call(app, "GET /models", Authorization="Bearer limited"), 403)
 
 
+def test_no_websocket_gets_past_the_gate(app_with):
+    async def send(message):
+        sent.append(message["type"])
+
+    sent = []
+    asyncio.run(app_with()({"type": "websocket", "path": "/docs/assets/x"}, None, send))
+    assert sent == ["websocket.close"]
+
+
 def test_a_local_proxy_does_not_make_its_clients_local(server):
     problem(server.http.get("/models", headers={"X-Forwarded-For": ELSEWHERE}), 403)
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,6 +110,11 @@ def test_an_idempotency_key_repeats_only_the_same_request(server):
     problem(post("form", seed="1"), 422, "idempotency_key_reused")
     problem(post("form", CARS + CARS.splitlines(keepends=True)[1]), 422, "idempotency_key_reused")
 
+    deep = (
+        '{"target": "y", "rows": [{"y": 1, "x": ' + "[" * 500 + "]" * 500 + '}, {"y": 2, "x": 1}]}'
+    )
+    problem(server.http.post("/models", content=deep, headers={"Idempotency-Key": "deep"}), 422)
+
     dataset, key = server.upload(CARS), {"Idempotency-Key": "dataset"}
     first = answer(server.submit(dataset, "mpg", wait=60, headers=key), 201)
     server.http.delete(f"/datasets/{dataset['id']}")
@@ -122,6 +128,16 @@ def test_a_deleted_model_is_gone_at_once(server):
     assert server.http.delete(f"/models/{model['id']}").status_code == 204
     problem(server.post(model, "/predict", [[1]]), 404, "model_not_found")
     assert not (server.store / file).exists()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(bytes(500))])
+def test_a_job_on_a_damaged_dataset_fails(server, damage):
+    dataset = server.upload(CARS)
+    [(file,)] = server.catalogue("SELECT file FROM datasets WHERE id = ?", dataset["id"])
+    damage(server.store / file)
+    assert (
+        "upload it again" in answer(server.submit(dataset, "mpg", wait=60), 201)["error"]["message"]
+    )
 
 
 def test_a_damaged_file_fails_that_model_alone_until_it_is_restored(server, cars):

@@ -1,9 +1,12 @@
+import os
 import stat
 import subprocess
 import sys
 
 import pytest
+import uvicorn
 
+from app.cli import serve
 from tests.server import ORDINATE, answer, environment, problem
 
 
@@ -17,6 +20,16 @@ def test_a_server_that_needs_a_key_makes_one_and_keeps_it(start_server):
     server.start()
     problem(server.http.get("/models"), 401)
     answer(server.http.get("/models", headers=header))
+
+
+@pytest.mark.parametrize(("host", "makes_key"), [("0.0.0.0", True), ("", True), ("::1", False)])
+def test_any_address_but_loopback_makes_a_key(tmp_path, monkeypatch, capsys, host, makes_key):
+    monkeypatch.setattr(os, "environ", environment(tmp_path))
+    monkeypatch.setattr(serve, "configure_logging", lambda _: None)
+    monkeypatch.setattr(uvicorn, "run", lambda *_, **__: None)
+    serve.run_server(host, 8000, 1, demo=False)
+    key = os.environ.get("ORDINATE_API_KEY")
+    assert (key is not None, f"Bearer {key}" in capsys.readouterr().out) == (makes_key, makes_key)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,13 @@ def test_a_job_whose_worker_keeps_dying_fails_on_the_third_try(start_server):
     record = server.get(job, wait=60)
     assert (record["status"], record["error"]["code"]) == ("failed", "worker_died")
     assert "SIGKILL" in record["error"]["message"]
-    server.train(CARS, "mpg", features=CAR_FEATURES)
+
+    # A worker that never looks at its cancellation is ended by force.
+    deaf = server.train_endlessly()
+    [worker] = server.workers()
+    worker.suspend()
+    server.http.post(f"/models/{deaf['id']}/cancel")
+    eventually(lambda: not is_alive(worker))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
-import logging
 import threading
 
+from app.jobs import repeater
 from app.jobs.repeater import Repeater
 
 
-def test_it_outlives_failures_and_logs_an_outage_once(caplog):
-    calls, recovered = [], threading.Event()
+def test_it_outlives_failures_and_logs_an_outage_once(monkeypatch):
+    calls, logged, recovered = [], [], threading.Event()
+    monkeypatch.setattr(repeater.log, "exception", lambda _, name: logged.append(name))
 
     def step():
         calls.append(None)
@@ -13,13 +14,13 @@ def test_it_outlives_failures_and_logs_an_outage_once(caplog):
             raise OSError
         recovered.set()
 
-    with caplog.at_level(logging.ERROR), Repeater("chore", step, 0.001):
+    with Repeater("chore", step, 0.001):
         assert recovered.wait(30)
-    assert caplog.messages == ["The chore failed, and will keep trying"]
+    assert logged == ["chore"]
 
 
 def test_waking_it_does_not_wait_for_the_interval():
     called = threading.Event()
-    with Repeater("chore", called.set, 3600) as repeater:
-        repeater.wake()
+    with Repeater("chore", called.set, 3600) as chore:
+        chore.wake()
         assert called.wait(30)

@@ -4,7 +4,7 @@ import pytest
 
 from app.errors import Conflict, InvalidInput, NotFound, OrdinateError, QueueFull
 from app.store import queue
-from app.store.queue import Idempotency
+from app.store.queue import Idempotency, Superseded
 
 
 def stored_files(store, folder):
@@ -38,7 +38,7 @@ def test_a_lapsed_lease_is_reclaimed_and_its_old_owner_can_change_nothing(
     assert not store.queue.report(lost, 0.5, "{}")
     store.queue.fail(lost, OrdinateError("late", "Late."))
     store.queue.record_crash(lost, "late")
-    with pytest.raises(Conflict):
+    with pytest.raises(Superseded):
         store.queue.publish(lost, model)
     assert (store.models.get(entry.id).status, stored_files(store, "models")) == ("running", [])
 

@@ -26,6 +26,11 @@ def test_the_migrations_build_the_declared_schema(store):
         assert context.get_current_revision() == schema.REVISION
 
 
+def test_what_is_stored_is_for_its_owner_alone(store, dataset):
+    entries = store.files.local_root.iterdir()
+    assert {entry.stat().st_mode & 0o077 for entry in entries} == {0}
+
+
 def test_a_store_from_a_newer_release_is_refused_untouched(store, dataset):
     root = store.files.local_root
     with closing(sqlite3.connect(root / "catalogue.db")) as database, database:
