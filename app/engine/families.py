@@ -6,13 +6,18 @@ from pydantic import Field
 
 from app.engine.base import default_kind
 from app.engine.estimator import Estimator
+from app.engine.kernel.predictor import KernelPredictor
+from app.engine.kernel.ridge import KernelRidge
+from app.engine.kernel.svr import SVR
 from app.engine.linear.predictor import LinearPredictor
 from app.engine.linear.spec import Linear
+from app.engine.mlp.predictor import MLPPredictor
+from app.engine.mlp.spec import MLP
 
-_Estimators = Linear
-_Predictors = LinearPredictor
+_Estimators = Linear | KernelRidge | SVR | MLP
+_Predictors = LinearPredictor | KernelPredictor | MLPPredictor
 
 AnyEstimator = Annotated[_Estimators, Field(discriminator="kind"), default_kind("linear")]
 AnyPredictor = Annotated[_Predictors, Field(discriminator="kind")]
 
-FAMILIES: tuple[type[Estimator], ...] = get_args(_Estimators) or (_Estimators,)
+FAMILIES: tuple[type[Estimator], ...] = get_args(_Estimators)
