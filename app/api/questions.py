@@ -51,7 +51,9 @@ class PredictOptions(ScoreOptions):
     @classmethod
     def _each_once(cls, names: list[str]) -> list[str]:
         """Or the spellings of one name could make an answer many times its request's size."""
-        return list({loosely(name): name for name in names}.values())
+        if len(set(map(loosely, names))) < len(set(names)):
+            raise ValueError("two names differ only in case or spaces; keep one of them")
+        return list(dict.fromkeys(names))
 
 
 class RowsRequest(Spec):

@@ -40,7 +40,7 @@ def alias(
     url: Url = LOCAL_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Point an alias to a model; without a model, show one alias or all."""
+    """Point an alias to a model; or show aliases."""
     client = Client(url)
     if remove and (name is None or model is not None):
         fail("--delete takes the name of an alias, and no model.")

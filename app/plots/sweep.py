@@ -48,9 +48,8 @@ class Sweep:
             return _on_axis(feature, np.asarray(cells))
         labels, place_of = as_labels(cells), {level: at for at, level in enumerate(self.levels)}
         places = np.array([*(place_of.get(value, np.nan) for value in labels.values), np.nan])
-        return np.random.default_rng(0).uniform(-0.2, 0.2, len(labels.codes)) + places.take(
-            labels.codes
-        )
+        positions: Floats = places[labels.codes]
+        return positions + np.random.default_rng(0).uniform(-0.2, 0.2, len(positions))
 
     def label_axis(self, axes: Axes) -> None:
         axes.set_xlabel(label(self.feature.column.name, 30))

@@ -93,6 +93,7 @@ def test_no_rows_give_no_predictions_and_no_score(server, cars):
         ({"json": [CAR], "params": {"interval": "nan"}}, "interval"),
         ({"json": [CAR], "params": {"unknown": "guess"}}, "average"),
         ({"json": [CAR], "params": {"keep": "vin"}}, "vin"),
+        ({"json": [CAR], "params": {"keep": ["weight", "Weight"]}}, "keep one"),
         ({"json": [{"weight": 2, "horsepower": 120}]}, "displacement"),
         ({"json": [[120, "heavy", 380]]}, "heavy"),
         ({"json": [[120, 1e308, 380]]}, "overflows"),
