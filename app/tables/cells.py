@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import orjson
 from app.engine.base import Floats, Integers, Mask
 from app.engine.table import ColumnSchema, Labels
 from app.tables import dates, spelling
-from app.tables.numbers import spell
+from app.tables.numbers import plain_values, spell
 from app.tables.spelling import Reading
 
 EXACT_INTEGERS = 2**53
@@ -45,7 +46,22 @@ class Cells:
     text: Labels | None = None
     native_dates: bool = False
     """Whether `native` holds moments."""
+    written: Labels | None = None
+    """Every row's text, where `native` was parsed from it."""
     _readings: dict[object, list[Reading]] = field(default_factory=dict)
+
+    @classmethod
+    def of_text(cls, texts: Sequence[str]) -> "Cells":
+        """Plain numbers are parsed at once, which spares them the rules for other spellings."""
+        written = encode(texts)
+        plain = plain_values(written.values)
+        is_text = np.isnan(plain)
+        if is_text.all():
+            return cls(text=written)
+        codes = np.append(np.where(is_text, np.cumsum(is_text) - 1, -1), -1).astype(np.int32)
+        rest = Labels(codes[written.codes], list(compress(written.values, is_text.tolist())))
+        native = np.array([*plain, np.nan])[written.codes]
+        return cls(native, rest if rest.values else None, written=written)
 
     @classmethod
     def of_json(cls, values: Sequence[Any]) -> "Cells":
@@ -71,8 +87,11 @@ class Cells:
 
     def take(self, rows: Integers | Mask | slice) -> "Cells":
         native = None if self.native is None else self.native[rows]
-        text = self.text and Labels(self.text.codes[rows], self.text.values)
-        return Cells(native, text, self.native_dates, self._readings)
+        text, written = (
+            labels and Labels(labels.codes[rows], labels.values)
+            for labels in (self.text, self.written)
+        )
+        return Cells(native, text, self.native_dates, written, self._readings)
 
     def is_filled(self) -> Mask:
         parts = [] if self.native is None else [~np.isnan(self.native)]
@@ -93,6 +112,8 @@ class Cells:
 
     def verbatim(self) -> Labels:
         """Every row as text."""
+        if self.written:
+            return self.written
         if self.native is None:
             assert self.text is not None
             return self.text
@@ -110,6 +131,8 @@ class Cells:
 
     def to_labels(self, column: ColumnSchema) -> Labels:
         raw = self.verbatim()
+        if self.native is None and not column.markers and spelling.are_labels(raw.values):
+            return raw
         cleaned = encode([spelling.label(text, column.markers) for text in raw.values])
         return Labels(np.append(cleaned.codes, np.int32(-1))[raw.codes], cleaned.values)
 

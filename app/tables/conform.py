@@ -91,10 +91,10 @@ def table_blocks(table: Table, columns: Sequence[ColumnSchema]) -> Iterator[Bloc
 def _check_places(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:
     trained, given = columns[0].headerless_width, found[0].headerless_width
     names = {column.name for column in columns}
-    if trained and given and trained != given:
-        if given > trained or names != {f"c{number}" for number in range(1, len(names) + 1)}:
-            raise InvalidInput(
-                "missing_column",
-                f"The dataset has {given} unnamed columns where the model's had {trained}, so "
-                "they may have shifted; upload it with the same columns, or with a header.",
-            )
+    are_leading = names == {f"c{number}" for number in range(1, len(names) + 1)}
+    if trained and given and (given > trained or (given < trained and not are_leading)):
+        raise InvalidInput(
+            "missing_column",
+            f"The dataset has {given} unnamed columns where the model's had {trained}, so "
+            "they may have shifted; upload it with the same columns, or with a header.",
+        )

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
 EARLIEST, LATEST = -62_135_596_800, 253_402_300_799.9999
@@ -16,13 +17,14 @@ _MONTHS = {
 }
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9].*)?|[0-9]{8}T[0-9].*")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_TIME = (
-    r"(?:(?:t|,? +| at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?"
+_WITH_TIME = re.compile(r"(.{6,40}?)(?:t|,? +| at )(\d\d?[:.]\d\d(?![0-9]).*)")
+_TIME = re.compile(
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[+-]\d\d(?::?\d\d)?)?"
 )
 _DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"\d{4}|\d\d"
 _SETTLED = [
-    re.compile(_WEEKDAY + spelling + _TIME)
+    re.compile(_WEEKDAY + spelling)
     for spelling in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?|[a-z]{3})[-/.月] ?(?P<day>\d\d?)[.日]?",
         rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?(?P<year>{_YEAR})",
@@ -32,7 +34,7 @@ _SETTLED = [
 # Version numbers such as 1.2.10 are not dates, so dots with a short year need padded fields.
 _OPEN = re.compile(
     rf"{_WEEKDAY}(?!\d\.\d+\.\d\d$|\d\d\.\d\.\d\d$)"
-    rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<year>{_YEAR}){_TIME}"
+    rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<year>{_YEAR})"
 )
 _WHOLE_MONTH = [
     re.compile(spelling)
@@ -43,23 +45,32 @@ _WHOLE_MONTH = [
 ]
 
 
-def settled_moment(text: str) -> float:
-    """A spelling that has one meaning: the year first, or the month by name. Otherwise NaN."""
-    if _ISO.fullmatch(text):
-        try:
-            return _seconds(datetime.fromisoformat(text))
-        except ValueError:
-            pass
+def iso_moment(text: str) -> float:
+    """NaN if it is not ISO 8601. The functions below give NaN likewise, and take lower case."""
+    try:
+        return _seconds(datetime.fromisoformat(text)) if _ISO.fullmatch(text) else math.nan
+    except ValueError:
+        return math.nan
+
+
+def split_time(text: str) -> tuple[str, float]:
+    """The day, and the seconds that its time of day and zone add to it."""
+    match = _WITH_TIME.fullmatch(text)
+    return (match[1], _time_of_day(match[2])) if match else (text, 0.0)
+
+
+def settled_day(text: str) -> float:
+    """A spelling that has one meaning: the year first, or the month by name."""
     return _first_match(_SETTLED, text)
 
 
 def both_orders(text: str) -> tuple[float, float]:
-    """`01/02/2024` read day first and month first; NaN where there is no such date."""
-    match = _OPEN.fullmatch(text.lower())
+    """`01/02/2024` read day first and month first."""
+    match = _OPEN.fullmatch(text)
     if match is None:
         return math.nan, math.nan
     fields = match.groupdict()
-    return _moment(fields), _moment(fields | {"day": fields["month"], "month": fields["day"]})
+    return _midnight(fields), _midnight(fields | {"day": fields["month"], "month": fields["day"]})
 
 
 def may_start_with_year(text: str) -> bool:
@@ -69,7 +80,7 @@ def may_start_with_year(text: str) -> bool:
 
 
 def whole_month(text: str) -> float:
-    """The start of `2024-03` or `March 2024`. Otherwise NaN."""
+    """The start of `2024-03` or `March 2024`."""
     return _first_match(_WHOLE_MONTH, text)
 
 
@@ -84,6 +95,7 @@ def by_pattern(text: str, pattern: str) -> float:
     return _seconds(moment)
 
 
+@lru_cache(maxsize=64)
 def puts_day_first(pattern: str | None) -> bool | None:
     """None if the pattern does not start with a day and a month in digits."""
     match = re.match(r"%(d)\W+%m|%m\W+%d", pattern or "")
@@ -101,27 +113,27 @@ def is_custom(pattern: str | None) -> bool:
 
 
 def _first_match(spellings: list[re.Pattern[str]], text: str) -> float:
-    lowered = text.lower()
     for spelling in spellings:
-        if match := spelling.fullmatch(lowered):
-            return _moment(match.groupdict())
+        if match := spelling.fullmatch(text):
+            return _midnight(match.groupdict())
     return math.nan
 
 
-def _moment(fields: dict[str, str]) -> float:
+def _midnight(fields: dict[str, str]) -> float:
     year = int(fields["year"])
     if len(fields["year"]) == 2:
         year += 2000 if year < 69 else 1900  # POSIX's pivot
     try:
         month = _MONTHS.get(fields["month"]) or int(fields["month"])
-        start = datetime(year, month, int(fields.get("day", 1)), tzinfo=UTC)
+        return datetime(year, month, int(fields.get("day", 1)), tzinfo=UTC).timestamp()
     except ValueError:
         return math.nan
-    seconds = start.timestamp() + (_time_of_day(fields) if fields.get("hour") else 0)
-    return seconds if EARLIEST <= seconds <= LATEST else math.nan
 
 
-def _time_of_day(fields: dict[str, str]) -> float:
+@lru_cache(maxsize=2048)
+def _time_of_day(text: str) -> float:
+    if not (fields := _TIME.fullmatch(text)):
+        return math.nan
     hour, minute, second = int(fields["hour"]), int(fields["minute"]), float(fields["second"] or 0)
     if hour > (12 if fields["half"] else 24) or minute > 59 or second >= 61:
         return math.nan
@@ -134,5 +146,4 @@ def _time_of_day(fields: dict[str, str]) -> float:
 
 
 def _seconds(moment: datetime) -> float:
-    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return seconds if EARLIEST <= seconds <= LATEST else math.nan
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

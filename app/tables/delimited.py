@@ -8,64 +8,68 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 import numpy as np
 
 from app.engine.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables.cells import Cells, encode
+from app.tables.cells import Cells
 from app.tables.layout import SAMPLE_ROWS, find_layout, is_blank
 from app.tables.limits import MEGABYTE, cell_too_long, check_width
 from app.tables.options import ReadOptions
 from app.tables.separator import ONE_COLUMN, find_separator, usual_width
 from app.tables.sheet import Chunk, Expected, Sheet, rows_per_block
 from app.tables.spelling import quoted, trim
-from app.tables.text import open_text, read_line, read_lines, wrong_encoding
+from app.tables.text import lines_of, open_text, open_utf8, with_newlines, wrong_encoding
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 HEAD_CHARACTERS = 48 * 1024
-MOST_CHARACTERS = 24 * MEGABYTE
+MOST_BYTES = 24 * MEGABYTE
 """Read at a time, however long the rows are."""
 
 
 def read_delimited(source: Path, options: ReadOptions, wanted: Sequence[ColumnSchema]) -> Sheet:
+    sample_rows = SAMPLE_ROWS + (options.header_row or 0)
     with open_text(source, options.encoding) as stream:
-        lines = _first_lines(stream, SAMPLE_ROWS + (options.header_row or 0))
-        if "\0" in "".join(lines[:1]):
-            raise wrong_encoding(options.encoding)
-        separator = options.delimiter or find_separator(
-            lines[max((options.header_row or 0) - 1, 0) :]
-        )
-        grid = _records(lines, stream, separator, first_row=1)
+        lines = _first_lines(stream, sample_rows)
+        separator = _separator(lines, options, wanted)
+        grid = _records(lines, lines_of(stream), separator, first_row=1)
         is_whole = not stream.read(1)
     check_width(max(map(len, grid), default=0))
-    layout = find_layout(grid[: SAMPLE_ROWS + (options.header_row or 0)], options, wanted)
-    body = grid[layout.start :]
+    layout = find_layout(grid[:sample_rows], options, wanted)
+    body = _without_last_blanks(grid[layout.start :])
     shape = Shape.of(separator, layout.header, body)
-    head = shape.chunk(_without_last_blanks(body), layout.start + 1)
-    size = min(rows_per_block(shape.width) * sum(map(len, lines)) // len(grid), MOST_CHARACTERS)
+    size = min(rows_per_block(shape.width) * sum(map(len, lines)) // len(grid), MOST_BYTES)
     read_all = partial(_read_all, source, options.encoding, shape, layout.start, size)
     header = [*(layout.header or ()), *[""] * shape.width][: shape.width]
+    head = shape.chunk(body, layout.start + 1)
     return Sheet(header, head, None if is_whole else read_all, separator, layout.notices)
 
 
 def _first_lines(stream: TextIO, at_least: int) -> list[str]:
-    lines = list(io.StringIO(read_lines(stream, HEAD_CHARACTERS)))
-    size = 0
-    while len(lines) < at_least and size < MOST_CHARACTERS and (line := read_line(stream)):
+    lines, size = [], 0
+    for line in lines_of(stream):
         lines.append(line)
         size += len(line)
+        if size > (MOST_BYTES if len(lines) < at_least else HEAD_CHARACTERS):
+            break
     return lines
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+def _separator(lines: list[str], options: ReadOptions, wanted: Sequence[ColumnSchema]) -> str:
+    if lines and "\0" in lines[0]:
+        raise wrong_encoding(options.encoding)
+    above = max((options.header_row or 0) - 1, 0)
+    return options.delimiter or find_separator(lines[above:], wanted)
+
+
+def _reader(lines: Iterable[str], separator: str) -> "Reader":
     # Strict, because otherwise a quote left open swallows rows without a word.
-    return csv.reader(
-        map(partial(_unpadded, separator), lines),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-    )
+    unpadded = map(partial(_unpadded, separator), lines)
+    return csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _unpadded(separator: str, line: str) -> str:
@@ -74,9 +78,11 @@ def _unpadded(separator: str, line: str) -> str:
     return re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) if '" ' in line else line
 
 
-def _records(lines: list[str], stream: TextIO, separator: str, first_row: int) -> list[list[str]]:
-    """The records that start in `lines`. The last may run on into the stream."""
-    reader = _reader(chain(lines, iter(partial(read_line, stream), "")), separator)
+def _records(
+    lines: list[str], more: Iterator[str], separator: str, first_row: int
+) -> list[list[str]]:
+    """The records that start in `lines`. The last may run on into `more`."""
+    reader = _reader(chain(lines, more), separator)
     records: list[list[str]] = []
     try:
         while reader.line_num < len(lines):
@@ -125,7 +131,7 @@ class Shape:
             for row, record in enumerate(records, first_row)
         ]
         columns = zip(*even, strict=True) if even else [()] * self.width
-        cells = [Cells(text=encode(column)) for column in columns]
+        cells = [Cells.of_text(column) for column in columns]
         return Chunk(cells, np.arange(len(even)) + first_row).without_blank_rows()
 
     def _evened(self, record: list[str], row: int) -> list[str]:
@@ -144,36 +150,46 @@ class Shape:
 def _read_all(
     source: Path, encoding: str, shape: Shape, start: int, size: int, expected: Expected
 ) -> Iterator[Chunk]:
-    from app.tables.bulk import read_even_rows
+    from app.tables.bulk import BulkReader
 
-    with open_text(source, encoding) as stream:
-        for _ in islice(_reader(iter(partial(read_line, stream), ""), shape.separator), start):
-            pass
-        row = start + 1
-        for text, is_last in _pieces(stream, size):
-            text = text.rstrip("\n") if is_last else text
-            if found := read_even_rows(text, shape.separator, shape.fields, expected, row):
+    bulk = BulkReader(shape.separator, shape.fields, expected)
+    with open_utf8(source, encoding) as file:
+        more = (with_newlines(line).decode() for line in lines_of(file))
+        row = 1 + len(list(islice(_reader(more, shape.separator), start)))
+        for data in _pieces(file, size):
+            if found := bulk.read(data, row):
                 chunk, count = found
             else:
-                records = _records(list(io.StringIO(text)), stream, shape.separator, row)
+                records = _records(list(io.StringIO(data.decode())), more, shape.separator, row)
                 chunk, count = shape.chunk(records, row), len(records)
             yield chunk
             row += count
 
 
-def _pieces(stream: TextIO, size: int) -> Iterator[tuple[str, bool]]:
-    """Whole lines, where possible not ending inside quotes, and whether they are the last."""
-    while text := read_lines(stream, size):
-        is_last = len(text) < size
-        if '"' in text and text.count('"') % 2:
-            text += _rest_of_quotes(stream)
-        yield text, is_last
+def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """Whole lines, where possible not ending inside quotes."""
+    while length := _length_to_line_end(file, size):
+        data = file.read(length)
+        if b'"' in data and data.count(b'"') % 2:
+            data += _rest_of_quotes(file)
+        data = with_newlines(data)
+        yield data.rstrip(b"\n") if not _length_to_line_end(file, 0) else data
 
 
-def _rest_of_quotes(stream: TextIO) -> str:
+def _length_to_line_end(file: BinaryIO, size: int) -> int:
+    """Measured ahead, because joining the rest of a line to a large piece would copy it."""
+    start = file.tell()
+    file.seek(min(start + size, file.seek(0, io.SEEK_END)))
+    next(lines_of(file), None)
+    length = file.tell() - start
+    file.seek(start)
+    return length
+
+
+def _rest_of_quotes(file: BinaryIO) -> bytes:
     lines = []
-    for line in islice(iter(partial(read_line, stream), ""), 20):
+    for line in islice(lines_of(file), 20):
         lines.append(line)
-        if line.count('"') % 2:
+        if line.count(b'"') % 2:
             break
-    return "".join(lines)
+    return b"".join(lines)

@@ -12,7 +12,7 @@ ISO_PATTERNS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
 
 def to_cells(series: pl.Series, *, exact: bool = False) -> Cells:
     """With `exact`, integers too long for a float stay text."""
-    kind = series.dtype
+    series, kind = series.alias("cell"), series.dtype
     if kind in (pl.Date, pl.Datetime):
         seconds = _seconds(series)
         if seconds.is_between(dates.EARLIEST, dates.LATEST).all():
@@ -35,6 +35,7 @@ def encode(text: pl.Series) -> Labels:
 
 def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
     """Parse in bulk the cells that can only mean one thing; `spelling` judges the rest."""
+    text = text.alias("cell")
     if column is None or not column.is_numeric or text.null_count() == len(text):
         return Cells(text=encode(text))
     values = _moments(text, column) if column.type == "date" else _numbers(text, column)
@@ -55,7 +56,7 @@ def _numbers(text: pl.Series, column: ColumnSchema) -> pl.Series:
     else:
         value = cell.cast(pl.Float64, strict=False)
     is_padded = cell.str.contains("^0[0-9]+$")
-    return text.to_frame("cell").select(pl.when(~is_padded).then(value)).to_series()
+    return text.to_frame().select(pl.when(~is_padded).then(value)).to_series()
 
 
 def _regrouped(cell: pl.Expr, column: ColumnSchema) -> pl.Expr:

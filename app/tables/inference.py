@@ -1,19 +1,23 @@
 """From the evidence to a schema: each column's type, decimal mark and date order."""
 
-from collections.abc import Iterator
+import re
 from typing import NamedTuple
 
 from app.engine.table import ColumnSchema
-from app.errors import InvalidInput, Notice
+from app.errors import InvalidInput
 from app.tables import dates
 from app.tables.cells import EXACT_INTEGERS
+from app.tables.matching import positions
 from app.tables.numbers import Mark, is_currency
+from app.tables.options import ReadOptions
 from app.tables.profiling import is_named_like_key
 from app.tables.sheet import Sheet
 from app.tables.spelling import DATES, NUMBERS, Kind, quoted
 from app.tables.survey import Evidence, Survey
 
 FRACTIONS = NUMBERS - {Kind.WHOLE, Kind.PADDED}
+_CODE = re.compile(r"[0-9]{0,20}[A-Z][-A-Z]{0,9}[0-9]+[-A-Z0-9]*|[0-9]+[A-Z]{1,3}|[0-9]+-[0-9]{4}")
+_CODE_NAME = re.compile(r"code|zip|postal", re.IGNORECASE)
 
 
 class Style(NamedTuple):
@@ -33,20 +37,32 @@ def file_style(survey: Survey) -> Style:
 
 
 def infer(sheet: Sheet, survey: Survey) -> list[ColumnSchema]:
-    """The best schema so far. It refuses nothing: a cell that does not fit it does that."""
-    style, options = file_style(survey), survey.options
-    width = len(sheet.header) if sheet.is_headerless else None
-    columns = []
-    for name, evidence in zip(sheet.names, survey.columns, strict=True):
-        fields: dict[str, object] = {"type": "category"}
-        if _is_date(evidence):
-            order = options.date_format or _own_order(evidence) or _shared_order(evidence, style)
-            fields = {"type": "date", "date_format": order}
-        elif _is_number(evidence) and not _is_code(name, evidence):
-            fields = _number_fields(evidence, options.decimal, style)
-        fields |= {"name": name, "markers": options.missing, "headerless_width": width}
-        columns.append(ColumnSchema.model_validate(fields))
-    return columns
+    """The best schema so far. It refuses no cell: conversion does, where one does not fit."""
+    style, options, names = file_style(survey), survey.options, sheet.names
+    asked = [ColumnSchema(name=name, type="text") for name in options.labels]
+    as_labels = positions(asked, names, "The table")
+    shared = {
+        "markers": options.missing,
+        "headerless_width": len(names) * sheet.is_headerless or None,
+    }
+    return [
+        ColumnSchema.model_validate(
+            {"name": name, "type": "category", **shared}
+            | ({} if at in as_labels else _value_fields(name, evidence, options, style))
+        )
+        for at, (name, evidence) in enumerate(zip(names, survey.columns, strict=True))
+    ]
+
+
+def _value_fields(
+    name: str, evidence: Evidence, options: ReadOptions, style: Style
+) -> dict[str, object]:
+    if _is_date(evidence):
+        order = options.date_format or _own_order(evidence) or _shared_order(evidence, style)
+        return {"type": "date", "date_format": order}
+    if _is_number(evidence) and not _is_code(name, evidence):
+        return _number_fields(evidence, options.decimal, style)
+    return {}
 
 
 def restyle(column: ColumnSchema, evidence: Evidence, survey: Survey, style: Style) -> ColumnSchema:
@@ -54,11 +70,8 @@ def restyle(column: ColumnSchema, evidence: Evidence, survey: Survey, style: Sty
     options = survey.options
     changes: dict[str, object] = {"markers": (*column.markers, *options.missing)}
     if column.type == "date":
-        stored = (
-            column.date_format if dates.puts_day_first(column.date_format) is not None else None
-        )
-        shown = stored or _own_order(evidence) or column.date_format
-        changes["date_format"] = options.date_format or shown
+        # A stored order outranks the file's, or a row could read one way alone and another here.
+        changes["date_format"] = options.date_format or column.date_format or _own_order(evidence)
     elif column.type == "number":
         if mark := options.decimal or _own_mark(evidence) or style.decimal:
             changes |= {"decimal": mark, "grouped": True}
@@ -127,11 +140,15 @@ def _are_strays(evidence: Evidence, values: int, others: int) -> bool:
 
 
 def _is_code(name: str, evidence: Evidence) -> bool:
-    """Digits that would lose their meaning as numbers: 007, or a key too long for a float."""
+    """Digits that name something: 007, a key too long for a float, or 536365 beside C536379."""
     if evidence.count(FRACTIONS):
         return False
-    is_long_key = evidence.longest_whole >= EXACT_INTEGERS and is_named_like_key(name)
-    return is_long_key or evidence.kinds[Kind.PADDED] > 0
+    codes = [word for word in evidence.words if _CODE.fullmatch(word)]
+    is_key = is_named_like_key(name) or _CODE_NAME.search(name) is not None
+    is_long = evidence.longest_whole >= EXACT_INTEGERS
+    return (
+        evidence.kinds[Kind.PADDED] > 0 or len(codes) > 5 or (is_key and (is_long or bool(codes)))
+    )
 
 
 def check_marks(column: ColumnSchema, evidence: Evidence, delimiter: str | None) -> None:
@@ -152,30 +169,3 @@ def check_marks(column: ColumnSchema, evidence: Evidence, delimiter: str | None)
             f"Column {column.name!r} has {quoted(cell.text)} in row {cell.row}, which has two "
             "readings; send decimal=, if the point separates thousands, or decimal=. if not.",
         )
-
-
-def assumptions(column: ColumnSchema, evidence: Evidence, survey: Survey) -> Iterator[Notice]:
-    """What was taken for granted about a column."""
-
-    def notice(code: str, message: str) -> Notice:
-        return Notice(code=code, message=f"Column {column.name!r} {message}.", column=column.name)
-
-    if column.unit:
-        yield notice("unit_removed", f"is read as numbers, as written but without {column.unit!r}")
-    if column.type == "date" and column.date_format and not survey.options.date_format:
-        first = "day" if dates.puts_day_first(column.date_format) else "month"
-        yield notice("date_order", f"is read with the {first} first")
-    if (column.grouped or column.decimal == ",") and evidence.count(FRACTIONS):
-        thousands = ", and the other mark between thousands" if column.grouped else ""
-        yield notice("number_style", f"is read with {column.decimal!r} for decimals{thousands}")
-    if not column.is_numeric and 5 * evidence.count(NUMBERS | DATES) > evidence.kinds.total():
-        if word := evidence.first.get(Kind.WORD) or _first_with_unit(evidence):
-            yield notice(
-                "mixed_column",
-                f"is read as labels because of cells like {quoted(word[1])} in row {word[0]}; "
-                "if those mark gaps, name them with the missing option",
-            )
-
-
-def _first_with_unit(evidence: Evidence) -> tuple[int, str] | None:
-    return next((evidence.first[unit] for unit in reversed(evidence.units)), None)

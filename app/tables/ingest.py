@@ -11,8 +11,9 @@ from typing import Any
 
 from app.engine.table import ColumnSchema, TableProfile
 from app.errors import InvalidInput, Notice
+from app.tables.assumptions import assumptions
 from app.tables.formats import open_sheet
-from app.tables.inference import assumptions, check_marks, infer
+from app.tables.inference import check_marks, infer
 from app.tables.options import ReadOptions
 from app.tables.profiling import Profiler
 from app.tables.records import read_records
@@ -21,6 +22,8 @@ from app.tables.spelling import trim
 from app.tables.stored import TableWriter
 from app.tables.survey import Survey
 from app.tables.totals import Totals
+
+MISFITS = ("not_a_number", "not_a_date", "ambiguous_number", "ambiguous_date")
 
 
 def ingest_file(source: Path, options: ReadOptions, destination: Path) -> TableProfile:
@@ -39,8 +42,11 @@ def _ingest(sheet: Sheet, options: ReadOptions, destination: Path) -> TableProfi
             raise repeated_column(name, sheet.names)
     try:
         return Ingestion(sheet, options, destination).run()
-    except BaseException:
+    except BaseException as error:
         destination.unlink(missing_ok=True)
+        if isinstance(error, InvalidInput) and error.code in MISFITS[:2]:
+            more = " If the column holds labels, name it with the labels option."
+            raise InvalidInput(error.code, error.detail + more) from None
         raise
 
 
@@ -70,12 +76,7 @@ class Ingestion:
         try:
             return self._write(guess, chunks)
         except InvalidInput as error:
-            if error.code not in (
-                "not_a_number",
-                "not_a_date",
-                "ambiguous_number",
-                "ambiguous_date",
-            ):
+            if error.code not in MISFITS:
                 raise
         for _ in chunks:
             pass
@@ -113,7 +114,7 @@ class Ingestion:
         for written, column, evidence in described:
             if trim(written) or column.missing < profiler.rows:
                 columns.append(column)
-                notices += assumptions(column, evidence, self.survey)
+                notices += assumptions(column, evidence, self.options)
         if not profiler.rows or not columns:
             raise empty_table()
         warnings = [*notices, *profiler.notices()]

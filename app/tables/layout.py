@@ -10,7 +10,7 @@ from app.tables import spelling
 from app.tables.numbers import is_unit
 from app.tables.options import ReadOptions
 from app.tables.sheet import empty_table
-from app.tables.spelling import Kind, quoted, trim
+from app.tables.spelling import DATES, Kind, quoted, trim
 
 Grid = Sequence[Sequence[str]]
 SAMPLE_ROWS = 60
@@ -66,6 +66,7 @@ class Body:
         columns = list(zip_longest(*map(self.kinds, last), fillvalue=Kind.GAP))
         self.used = [at for at, kinds in enumerate(columns) if set(kinds) != {Kind.GAP}]
         self.valued = [at for at in self.used if _holds_values(columns[at])]
+        self._undated = {at for at in self.valued if DATES.isdisjoint(columns[at])}
 
     def filled_rows(self, stop: int) -> list[int]:
         return [index for index in range(stop) if not is_blank(self.grid[index])]
@@ -78,9 +79,16 @@ class Body:
         return self._kinds[index]
 
     def _over_values(self, index: int) -> tuple[int, int]:
-        """How many words, and how many values, a row has in the columns of values."""
+        """How many words, and how many values, a row has in the columns of values.
+
+        A date above numbers is a name, and so counts as a word.
+        """
         kinds = self.kinds(index)
-        found = [kinds[at] for at in self.valued if at < len(kinds)]
+        found = [
+            Kind.WORD if kinds[at] in DATES and at in self._undated else kinds[at]
+            for at in self.valued
+            if at < len(kinds)
+        ]
         words = found.count(Kind.WORD)
         return words, len(found) - words - found.count(Kind.GAP)
 
@@ -103,7 +111,7 @@ class Body:
         rows = self.filled_rows(len(self.grid))
         wide = [index for index in rows if self._is_wide(index)] or rows
         first = self._after_preamble(wide)
-        headings = []
+        headings: list[int] = []
         for index in wide[wide.index(first) :]:
             if not self._is_heading(index) or (headings and not self.valued):
                 break

@@ -8,6 +8,17 @@ from app.tables.sheet import Sheet, repeated_column
 from app.tables.spelling import quoted, trim
 
 
+def with_kept_features(columns: Sequence[ColumnSchema]) -> list[ColumnSchema]:
+    """A column to be kept that names a feature in another letter case is that feature."""
+    features = [column.name for column in columns if column.type != "text"]
+    return [
+        column.model_copy(update={"name": match_name(column.name, features) or column.name})
+        if column.type == "text"
+        else column
+        for column in columns
+    ]
+
+
 def positions(columns: Sequence[ColumnSchema], given: Sequence[str], holder: str) -> list[int]:
     """Where each column is among the given names. `holder` says whose they are."""
     names = [trim(name) for name in given]

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 Mark = Literal[".", ","]
@@ -13,6 +14,9 @@ _SHORT_UNIT = (
     r"hrs?|yrs?|hp|cc|[kMG]Wh?|[kMG]?Hz|[hkM]?Pa|psi|bar|ppm|rpm|kcal|[kKMGT]B|kr|zł"
 )
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_SHORT_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})")
+_SHORT_DECIMAL = re.compile(_SHORT_WHOLE.pattern + r"(?:\.[0-9]+)?")
+_SHOWS_POINT = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,15}\.[0-9]{1,30}")
 _WITH_UNIT = re.compile(
     rf"(?P<sign>[+-]?)(?P<prefix>{_CURRENCY})? ?(?P<digits>[+-]?[0-9.,{SPACERS}]{{0,40}}[0-9])"
     rf"(?P<suffix> ?(?:{_CURRENCY}|{_SHORT_UNIT})| [^\W\d_][\w/°.]{{0,11}})?"
@@ -44,6 +48,17 @@ def both_readings(text: str) -> tuple[float, float]:
     else:
         point = float(text.translate(_POINT_TO_PLAIN)) if _POINT.fullmatch(text) else math.nan
     return point, float(text.translate(_COMMA_TO_PLAIN)) if _COMMA.fullmatch(text) else math.nan
+
+
+def plain_values(texts: Sequence[str]) -> list[float]:
+    """The value of each text that is a number beyond doubt, and NaN for the others.
+
+    Fractions count only if one of them shows that the point is a decimal mark. That one is left
+    out, so that it remains as evidence.
+    """
+    witness = next(filter(_SHOWS_POINT.fullmatch, texts), None)
+    is_plain = (_SHORT_WHOLE if witness is None else _SHORT_DECIMAL).fullmatch
+    return [float(text) if is_plain(text) and text != witness else math.nan for text in texts]
 
 
 def split_unit(text: str) -> tuple[str, str | None] | None:

@@ -1,5 +1,6 @@
 """What a sender may say about a file, to settle what the file leaves open."""
 
+import codecs
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -8,6 +9,7 @@ from pydantic import Field, field_validator
 
 from app.engine.base import Spec
 
+ESCAPING_CODECS = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
 DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -19,20 +21,22 @@ DELIMITER_NAMES = {
 
 
 class ReadOptions(Spec):
-    delimiter: str | None = None
+    delimiter: str | None = Field(None, examples=["comma", "semicolon", "tab"])
     """One character, or `tab`, `space`, `comma`, `semicolon` or `pipe`. Detected if left out."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark; the other mark then separates thousands. Detected if left out."""
-    encoding: str = Field("utf-8", max_length=40)
+    encoding: str = Field("utf-8", max_length=40, examples=["utf-8", "cp1252", "utf-16"])
     """The encoding of a text file, such as `cp1252` or `utf-16`."""
     header_row: int | None = Field(None, ge=0, le=1000)
     """The row with the column names, from 1. With 0, columns are named c1, c2, …"""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1."""
-    date_format: str | None = Field(None, max_length=100)
+    date_format: str | None = Field(None, max_length=100, examples=["%d/%m/%Y", "%m/%d/%Y"])
     """A `strptime` pattern, such as `%d/%m/%Y`."""
     missing: list[Annotated[str, Field(max_length=100)]] = Field([], max_length=100)
     """More values that mean "missing". A number matches however it is spelled."""
+    labels: list[str] = Field([], max_length=100)
+    """Columns to keep as labels, even if most of their cells look like numbers or dates."""
 
     @field_validator("delimiter")
     @classmethod
@@ -49,6 +53,8 @@ class ReadOptions(Spec):
     def _known_encoding(cls, name: str) -> str:
         try:
             "a".encode(name)
+            if codecs.lookup(name).name in ESCAPING_CODECS:
+                raise LookupError(name)
         except (LookupError, ValueError):
             raise ValueError(f"{name!r} is not an encoding; try utf-8, cp1252 or utf-16") from None
         return name

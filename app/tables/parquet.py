@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.errors import InvalidInput, Notice
+from app.errors import InvalidInput, Notice, TooLarge
 from app.tables.frames import lift, to_cells
-from app.tables.limits import check_width
+from app.tables.limits import MAX_PARQUET_CELLS, check_width
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block
 
 HEAD_ROWS = 1000
@@ -24,7 +24,10 @@ def read_parquet(source: Path) -> Sheet:
         names = [name for name, kind in schema.items() if _is_flat(kind)]
         if not names:
             raise empty_table()
-        frame = frame.select(pl.selectors.by_name(*names))
+        # By position, because Polars takes a name such as ^a.*$ for a pattern.
+        kept = [at for at, kind in enumerate(schema.values()) if _is_flat(kind)]
+        frame = frame.select(pl.selectors.by_index(kept))
+        _check_size(frame.select(pl.len()).collect().item() * len(names))
         first = frame.head(HEAD_ROWS).collect()
         head = _chunk(first, [None] * len(names), 1)
     notices = [
@@ -34,6 +37,15 @@ def read_parquet(source: Path) -> Sheet:
     ]
     read_all = partial(_read_all, frame) if first.height == HEAD_ROWS else None
     return Sheet(names, head, read_all, notices=notices)
+
+
+def _check_size(cells: int) -> None:
+    """A small file can unpack to any size."""
+    if cells > MAX_PARQUET_CELLS:
+        raise TooLarge(
+            "too_many_cells",
+            f"The file has {cells:,} cells and the limit is {MAX_PARQUET_CELLS:,}; send fewer.",
+        )
 
 
 def _is_flat(kind: pl.DataType) -> bool:

@@ -15,16 +15,24 @@ from app.tables.spelling import normal_form, quoted
 TRACKED_VALUES = 100_000
 COMPARED_LABELS = 1000
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
-_KEY_WORDS = {"id", "uid", "uuid", "key", "identifier", "idx", "serial", "sku", "ref", "#"}
+_KEY_WORDS = {"id", "uid", "uuid", "key", "identifier", "idx", "serial", "sku", "no", "nr", "#"}
+_KEY_NAME = re.compile(
+    r"(user|customer|order|row|record|item|product|invoice|account|serial|id)(id|no|num|number)"
+    r"|index|pid|unnamed|indexlevel"
+)
 
 
 def is_named_like_key(name: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(name)]
-    if not words:
+    if not words or name == "NO":  # nitric oxide
         return False
-    joined = re.fullmatch(r"(user|customer|order|row|record|item|product)(id|no|number)", words[-1])
-    alone = words in (["index"], ["pid"])
-    return words[0] == "id" or words[-1] in _KEY_WORDS | {"no", "nr"} or alone or bool(joined)
+    return words[0] == "id" or words[-1] in _KEY_WORDS or bool(_KEY_NAME.fullmatch("".join(words)))
+
+
+def _may_be_key(column: ColumnSchema) -> bool:
+    """A first column with no name, beside named ones, is a data frame's index."""
+    is_index = column.name == "c1" and column.headerless_width is None
+    return column.type == "number" and (is_index or is_named_like_key(column.name))
 
 
 class Distinct:
@@ -58,7 +66,7 @@ class NumberTally:
         self.low, self.high, self.mean = math.inf, -math.inf, 0.0
         self.counts_rows = column.type == "number"
         self.start = 0.0
-        self.may_be_key = column.type == "number" and is_named_like_key(column.name)
+        self.may_be_key = _may_be_key(column)
         self.distinct = Distinct()
 
     def add(self, values: Floats) -> None:

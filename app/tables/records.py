@@ -15,7 +15,7 @@ from app.errors import InvalidInput, TooLarge
 from app.tables.cells import Cells
 from app.tables.limits import MAX_JSON_BYTES, MEGABYTE, check_width
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block
-from app.tables.text import open_text, read_line
+from app.tables.text import lines_of, open_text
 
 Record = dict[str, Any]
 MOST_CELLS_PER_VALUE = 100
@@ -48,7 +48,7 @@ def _is_json_lines(source: Path, encoding: str) -> bool:
 
 def _lines(source: Path, encoding: str) -> Iterator[Any]:
     with open_text(source, encoding) as stream:
-        for number, line in enumerate(iter(partial(read_line, stream), ""), 1):
+        for number, line in enumerate(lines_of(stream), 1):
             if not line.isspace():
                 yield _decode(line, f"Line {number}")
 

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import iadd, itemgetter
 from typing import Any
 
@@ -16,7 +16,7 @@ from app.errors import InvalidInput
 from app.tables import spelling
 from app.tables.cells import encode, json_text
 from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
-from app.tables.matching import positions
+from app.tables.matching import positions, with_kept_features
 
 Picker = Callable[[Any], Sequence[Any]]
 _FLOATS = list[float]
@@ -32,7 +32,7 @@ class RowReader:
     """Reads objects by column name, and lists in the order of the columns."""
 
     def __init__(self, columns: Sequence[ColumnSchema]) -> None:
-        self._columns = columns
+        columns = self._columns = with_kept_features(columns)
         self._names = list(dict.fromkeys(column.name for column in columns))
         self._numbers = [column for column in columns if column.is_numeric]
         self._labels = [column for column in columns if not column.is_numeric]
@@ -51,23 +51,24 @@ class RowReader:
         labels = [itemgetter(key(column)) for column in self._labels]
         return _picker([key(column) for column in self._numbers]), labels
 
-    def read(self, rows: list[Any]) -> Block:
+    def read(self, rows: list[Any], first: int = 0) -> Block:
+        """`first` is the number by which a refusal names the first of these rows."""
         types = set(map(type, rows))
         if types == {list} and set(map(len, rows)) == {len(self._names)}:
             if self._lists_are_numbers:
-                return Block(self._read_numbers(reduce(iadd, rows, []), len(rows)))
-            return self._pick(rows, *self._by_place)
+                return Block(self._read_numbers(reduce(iadd, rows, []), len(rows), first))
+            return self._pick(rows, *self._by_place, first)
         if types == {dict}:
             try:
-                return self._pick(rows, *self._by_name)
+                return self._pick(rows, *self._by_name, first)
             except KeyError:
                 pass
-        return self._pick(self._as_lists(rows), *self._by_place)
+        return self._pick(self._as_lists(rows, first), *self._by_place, first)
 
-    def _as_lists(self, rows: list[Any]) -> list[Sequence[Any]]:
+    def _as_lists(self, rows: list[Any], first: int) -> list[Sequence[Any]]:
         pickers: dict[tuple[str, ...], Picker] = {}
         lists: list[Sequence[Any]] = []
-        for at, row in enumerate(rows):
+        for at, row in enumerate(rows, first):
             if isinstance(row, dict):
                 if (keys := tuple(row)) not in pickers:
                     pickers[keys] = self._picker_for(keys, at)
@@ -91,14 +92,14 @@ class RowReader:
             f"Row {at} (from 0) {found}; give an object, or a list of {len(self._names)}: {names}.",
         )
 
-    def _pick(self, rows: Sequence[Any], numbers: Picker, labels: list[Any]) -> Block:
-        texts = [list(map(pick, rows)) for pick in labels]
+    def _pick(self, rows: Sequence[Any], numbers: Picker, labels: list[Any], first: int) -> Block:
+        pairs = zip(self._labels, labels, strict=True)
         return Block(
-            self._read_numbers(reduce(iadd, map(numbers, rows), []), len(rows)),
-            list(map(_read_labels, self._labels, texts)),
+            self._read_numbers(reduce(iadd, map(numbers, rows), []), len(rows), first),
+            [_read_labels(column, list(map(pick, rows)), first) for column, pick in pairs],
         )
 
-    def _read_numbers(self, cells: list[Any], count: int) -> Floats:
+    def _read_numbers(self, cells: list[Any], count: int, first: int) -> Floats:
         """`cells` holds the rows one after another."""
         values = np.empty((count, len(self._numbers)))
         floats = _finite_floats(cells) if self._is_plain else None
@@ -106,7 +107,7 @@ class RowReader:
             struct.pack_into(f"{len(floats)}d", values.data, 0, *floats)
         else:
             for at, column in enumerate(self._numbers):
-                values[:, at] = _read_column(column, cells[at :: len(self._numbers)])
+                values[:, at] = _read_column(column, cells[at :: len(self._numbers)], first)
         for at, marked in self._marked:
             values[np.isin(values[:, at], marked), at] = np.nan
         return values
@@ -121,13 +122,13 @@ def _finite_floats(cells: list[Any]) -> list[float] | None:
     return floats if math.isfinite(sum(floats)) else None
 
 
-def _read_column(column: ColumnSchema, cells: list[Any]) -> list[float]:
+def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> list[float]:
     is_number = column.type == "number"
     if is_number and (floats := _finite_floats(cells)) is not None:
         return floats
     known: dict[str, float] = {}
     values = []
-    for at, cell in enumerate(cells):
+    for at, cell in enumerate(cells, first):
         if cell is None:
             value = math.nan
         elif is_number and type(cell) is float:
@@ -144,16 +145,26 @@ def _read_column(column: ColumnSchema, cells: list[Any]) -> list[float]:
     return values
 
 
-def _read_labels(column: ColumnSchema, cells: list[Any]) -> Labels:
+def _read_labels(column: ColumnSchema, cells: list[Any], first: int) -> Labels:
+    if len(cells) == 1 and type(cells[0]) is str and len(cells[0]) < 100 and column.type != "text":
+        return _single_label(cells[0], column.markers)
     if not set(map(type, cells)) <= {str, type(None)}:
-        cells = [_scalar_text(column, cell, at) for at, cell in enumerate(cells)]
+        cells = [_scalar_text(column, cell, at) for at, cell in enumerate(cells, first)]
     if column.type == "text":
         return encode(cells)
     cleaned = {cell: cell and spelling.label(cell, column.markers) for cell in dict.fromkeys(cells)}
     for cell in cleaned:
         if cell and len(cell) > MAX_CELL_CHARACTERS:
-            raise cell_too_long(cells.index(cell))
+            raise cell_too_long(first + cells.index(cell))
     return encode(list(map(cleaned.__getitem__, cells)))
+
+
+@lru_cache(maxsize=4096)
+def _single_label(text: str, markers: tuple[str, ...]) -> Labels:
+    """One-row requests repeat a few values, and making their arrays is most of the cost."""
+    labels = encode([spelling.label(text, markers)])
+    labels.codes.setflags(write=False)
+    return labels
 
 
 def _scalar_text(column: ColumnSchema, cell: object, at: int) -> str | None:

@@ -4,9 +4,10 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 
+from app.engine.table import ColumnSchema, loosely
 from app.tables import spelling
 from app.tables.layout import Grid, is_blank
-from app.tables.spelling import Kind
+from app.tables.spelling import DATES, Kind
 
 # In order of preference: a comma may be a decimal mark, and a space may be part of any text.
 CANDIDATES = "\t;|,"
@@ -15,8 +16,10 @@ ONE_COLUMN = "\x1f"
 SAMPLE_LINES = 40
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> str:
     sample = [line for line in lines if line.strip()][:SAMPLE_LINES]
+    if _is_only_column(sample, wanted):
+        return ONE_COLUMN
     text = "".join(sample)
     splits = {mark: _split(sample, mark) for mark in CANDIDATES if mark in text}
     splits = {mark: grid for mark, grid in splits.items() if usual_width(grid) > 1}
@@ -26,6 +29,16 @@ def find_separator(lines: Sequence[str]) -> str:
         return max(splits, key=lambda mark: _fitness(splits[mark]))
     [(mark, grid)] = splits.items()
     return ONE_COLUMN if len(grid[0]) == 1 and _are_whole_values(sample[1:]) else mark
+
+
+def _is_only_column(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> bool:
+    """A model's one feature, whose cells may hold commas and spaces that separate nothing."""
+    if not lines or len({column.name for column in wanted}) != 1:
+        return False
+    column = wanted[0]
+    if column.headerless_width and (column.decimal == "," or column.grouped):
+        return _are_whole_values(lines)
+    return loosely(spelling.trim(lines[0]).strip('"')) == loosely(column.name)
 
 
 def usual_width(grid: Grid) -> int:
@@ -64,4 +77,5 @@ def _is_aligned_by_spaces(lines: Sequence[str]) -> bool:
     even = [row for row in grid if len(row) == width]
     if width < 2 or len(even) < 0.8 * len(grid) or not _share_of_values(even[-1]):
         return False
-    return len(grid[0]) == width or not _are_whole_values(lines[1:])
+    could_be_header = len(grid[0]) == width and spelling.read(lines[-1]).kind not in DATES
+    return could_be_header or not _are_whole_values(lines[1:] or lines)

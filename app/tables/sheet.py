@@ -1,6 +1,7 @@
 """What every format's reader gives: column names, and untyped cells a chunk at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -102,8 +103,21 @@ class Sheet:
         ]
 
     def chunks(self, expected: Expected) -> Iterator[Chunk]:
-        chunks = self.read_all(expected) if self.read_all else [self.head]
+        chunks = _one_ahead(self.read_all(expected)) if self.read_all else [self.head]
         return (chunk for chunk in chunks if len(chunk))
+
+
+def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Parse the next chunk while the caller works on this one."""
+    reader = ThreadPoolExecutor(1)
+    try:
+        coming = reader.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield chunk
+    finally:
+        # After a refusal the garbage collector runs this, where joining a thread can deadlock.
+        reader.shutdown(wait=False)
 
 
 def empty_table() -> InvalidInput:

@@ -15,16 +15,14 @@ from app.engine.table import ColumnSchema
 from app.errors import InvalidInput
 from app.tables import dates, numbers
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
 MARKERS = frozenset(
     ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N")
-    + _SPREADSHEET_ERRORS
-)
+).union(("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV"))
 # These can be labels in their own right, so they are gaps only among numbers and dates.
 _NUMBER_MARKERS = frozenset(marker.lower() for marker in MARKERS).union(
     ("none", "nil", "missing", "n.a.", "n.a", "#na", "-nan", "-", "--", "---", "–", "—", ".", "..")
 )
-_PADDING = " \t\r\n\0\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_PADDING = " \t\r\n\0\x1a\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _WHOLE_WITH_POINT = re.compile(r"(-?[1-9][0-9]*|0)\.0+")
 _HAS_DIGIT = re.compile(r"[0-9]")
 _LONGEST_VALUE = 400
@@ -138,7 +136,17 @@ def _measure(text: str) -> Reading | None:
 
 
 def _date(text: str) -> Reading | None:
-    if not math.isnan(moment := dates.settled_moment(text)):
+    if not math.isnan(moment := dates.iso_moment(text)):
+        return Reading(Kind.DATE, moment, moment)
+    day_text, time = dates.split_time(text.lower())
+    if math.isnan(time) or (day := _day(day_text)) is None:
+        return None
+    return Reading(day.kind, day.first + time, day.second + time)
+
+
+@lru_cache(maxsize=2048)
+def _day(text: str) -> Reading | None:
+    if not math.isnan(moment := dates.settled_day(text)):
         return Reading(Kind.DATE, moment, moment)
     day_first, month_first = dates.both_orders(text)
     if math.isnan(day_first) and math.isnan(month_first):
@@ -159,8 +167,11 @@ def value_in(column: ColumnSchema, reading: Reading) -> float:
     """The value in a number or date column: NaN for a gap, infinity if the cell does not fit."""
     if reading.kind is Kind.GAP:
         return NAN
-    value = _moment_in(column, reading) if column.type == "date" else _number_in(column, reading)
-    return math.inf if math.isnan(value) else value
+    if column.type == "date":
+        moment = _moment_in(column, reading)
+        return moment if dates.EARLIEST <= moment <= dates.LATEST else math.inf
+    number = _number_in(column, reading)
+    return math.inf if math.isnan(number) else number
 
 
 def _number_in(column: ColumnSchema, reading: Reading) -> float:
@@ -197,6 +208,14 @@ def label(text: str, markers: tuple[str, ...] = ()) -> str | None:
     return lowered if len(text) < 6 and (lowered := text.lower()) in ("true", "false") else text
 
 
+def are_labels(texts: Sequence[str]) -> bool:
+    """A quick test that `label` would change none of them, for columns of names and keys."""
+    joined = "".join(texts).lower()
+    is_plain = joined.isascii() and joined.isprintable()
+    is_plain = is_plain and not any(sign in joined for sign in (".0", "true", "false"))
+    return is_plain and MARKERS.isdisjoint(texts) and list(map(str.strip, texts)) == texts
+
+
 def _is_own_marker(text: str, markers: tuple[str, ...]) -> bool:
     words, values = own_markers(markers)
     plain = normal_form(text)
@@ -220,7 +239,9 @@ def misfit(column: ColumnSchema, text: str, place: str) -> InvalidInput:
             problem = f"which does not follow the column's {column.date_format}"
         remedy = f"write year-month-day, or send date_format={dates.DAY_FIRST} or the like"
         return InvalidInput("ambiguous_date", f"{found}, {problem}; {remedy}.")
-    remedy = f"correct it, or send missing={text.strip()[:60]} with the file if it marks a gap"
+    gap = f"missing={text.strip()[:60]} if it marks a gap"
     if column.type == "date":
+        remedy = f"correct it, or send its date_format, or {gap}"
         return InvalidInput("not_a_date", f"{found}, which is not a date; {remedy}.")
+    remedy = f"correct it, or send {gap}"
     return InvalidInput("not_a_number", f"{found}, which is not a finite number; {remedy}.")

@@ -11,7 +11,6 @@ import numpy as np
 from app.engine.base import Integers
 from app.tables import dates, spelling
 from app.tables.cells import Cells
-from app.tables.numbers import spell
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk
 from app.tables.spelling import NUMBERS, Kind, Reading
@@ -48,18 +47,20 @@ class Evidence:
             cells = Cells(text=cells.verbatim())
         if cells.native is not None:
             self._add_native(cells)
-        if cells.text is None:
-            return
+        if cells.text is not None:
+            self._add_spelled(cells, rows, options)
+
+    def _add_spelled(self, cells: Cells, rows: Integers, options: ReadOptions) -> None:
+        assert cells.text is not None
         codes = cells.text.codes
         step = len(codes) // WORDY_SAMPLE + 1 if self.is_wordy else 1
-        used, firsts, counts = np.unique(codes[::step], return_index=True, return_counts=True)
+        spelled = np.flatnonzero(codes[::step] >= 0) * step
+        used, firsts, counts = np.unique(codes[spelled], return_index=True, return_counts=True)
         known = None if self.is_wordy else cells.readings(options.missing, options.date_format)
-        first_rows = rows[::step][firsts].tolist()
+        first_rows = rows[spelled[firsts]].tolist()
         for code, row, count in zip(used.tolist(), first_rows, counts.tolist(), strict=True):
-            if code >= 0:
-                text = cells.text.values[code]
-                reading = known[code] if known else _read(text, options)
-                self._add_text(reading, text, row, count * step)
+            text = cells.text.values[code]
+            self._add_text(known[code] if known else _read(text, options), text, row, count * step)
 
     @property
     def is_wordy(self) -> bool:
@@ -100,8 +101,8 @@ def _spells_dates_in_digits(cells: Cells, pattern: str | None) -> bool:
     """Whether native numbers such as 20240131 are what the sender's `date_format` describes."""
     if pattern is None or cells.native is None or cells.native_dates:
         return False
-    sample = cells.native[~np.isnan(cells.native)][:1].tolist()
-    return any(not math.isnan(dates.by_pattern(spell(number), pattern)) for number in sample)
+    first = cells.at(int(np.argmin(np.isnan(cells.native))))
+    return not math.isnan(dates.by_pattern(first, pattern))
 
 
 class Survey:

@@ -1,12 +1,14 @@
 """A text file, decoded as the sender says and in no other way."""
 
+import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from tempfile import TemporaryFile
+from typing import IO, AnyStr, BinaryIO, TextIO
 
 from app.errors import InvalidInput, TooLarge
-from app.tables.limits import MAX_LINE_CHARACTERS
+from app.tables.limits import MAX_LINE_LENGTH, MEGABYTE
 
 
 @contextmanager
@@ -19,6 +21,24 @@ def open_text(source: Path, encoding: str) -> Iterator[TextIO]:
             yield stream
     except UnicodeError as error:
         raise wrong_encoding(encoding, _place_of(error, source)) from None
+
+
+@contextmanager
+def open_utf8(source: Path, encoding: str) -> Iterator[BinaryIO]:
+    """The same text as UTF-8 bytes whose lines end in a newline: the file itself if it is that."""
+    with open_text(source, encoding) as stream:
+        opening = stream.read(MEGABYTE // 16)
+        if codecs.lookup(encoding).name == "utf-8" and stream.newlines in ("\n", "\r\n"):
+            with source.open("rb") as file:
+                file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+                yield file
+            return
+        with TemporaryFile() as copy:
+            copy.write(opening.encode())
+            while text := stream.read(MEGABYTE):
+                copy.write(text.encode())
+            copy.seek(0)
+            yield copy
 
 
 def wrong_encoding(encoding: str, place: str = "") -> InvalidInput:
@@ -35,22 +55,21 @@ def _place_of(error: UnicodeError, source: Path) -> str:
         return ""
     lead = error.object[: error.start + 1].rpartition(b"\n")[2][-40:]
     with source.open("rb") as file:
-        lines = enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), b""), 1)
+        lines = enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), b""), 1)
         line = next((number for number, content in lines if lead in content), 1)
     return f" (line {line} has the byte 0x{lead[-1:].hex().upper()})"
 
 
-def read_line(stream: TextIO) -> str:
-    line = stream.readline(MAX_LINE_CHARACTERS + 1)
-    if len(line) > MAX_LINE_CHARACTERS:
-        raise TooLarge(
-            "line_too_long",
-            f"A line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters; "
-            "send one row to a line.",
-        )
-    return line
+def lines_of(stream: IO[AnyStr]) -> Iterator[AnyStr]:
+    while line := stream.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise TooLarge(
+                "line_too_long",
+                f"A line is longer than the limit of {MAX_LINE_LENGTH // MEGABYTE} MB; "
+                "send one row to a line.",
+            )
+        yield line
 
 
-def read_lines(stream: TextIO, characters: int) -> str:
-    """About so many characters, up to the end of a line."""
-    return stream.read(characters) + read_line(stream)
+def with_newlines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

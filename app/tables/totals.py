@@ -12,13 +12,48 @@ from app.tables.sheet import Chunk
 from app.tables.spelling import NUMBERS, read
 
 LABEL = re.compile(
-    r"\s*(?:(?:grand |sub-? ?)?totals?\b.*|.* totals?|sum|average|mean|totale|totaal|totalt|totaux|"
-    r"summe|gesamt\w*|итого|всего|合计|合計|总计|합계)\s*:?\s*",
+    r" *(?:(?:grand |sub-? ?)?totals?\b.*|.* totals?|sum|average|mean|totale|totaal|totalt|totaux|"
+    r"summe|gesamt\w*|итого|всего|合计|合計|总计|합계) ?:? *",
     re.IGNORECASE,
 )
 LONGEST_LABEL = 40
 TOLERANCE = 1e-3
 """Totals are often rounded."""
+FOOTER_ROWS = 3
+ENOUGH_ROWS = 5
+"""With fewer rows above it, a row may equal their sum or their mean by chance."""
+
+
+class ColumnSum:
+    """One column under one decimal mark, over the rows kept so far."""
+
+    def __init__(self) -> None:
+        self.total = self.peak = 0.0
+
+    def add(self, values: Floats) -> None:
+        total = float(values.sum())
+        self.total += float(np.nansum(values)) if np.isnan(total) else total
+        # A sample bounds the peak well enough, and spares a pass over a large block.
+        sample = np.abs(values[:: len(values) // 1000 + 1])
+        self.peak = float(np.fmax.reduce(sample, initial=self.peak))
+
+    def is_summed_by(self, value: float) -> bool:
+        return abs(value - self.total) < TOLERANCE * abs(value) and abs(value) > 2 * self.peak
+
+    def summaries(self, values: Floats, rows: Integers, above: Integers) -> Mask:
+        """Which of `rows` hold a total or subtotal of the others, or at the foot a mean."""
+        others = np.nan_to_num(values)
+        others[rows] = 0
+        running, given = np.cumsum(others)[rows] + self.total, values[rows]
+        is_sum = _are_close(given, running) | _are_close(given, np.diff(running, prepend=0))
+        is_mean = _are_close(given, running / above) & (np.ptp(np.delete(others, rows)) > 0)
+        towers = np.abs(given) > 2 * max(np.abs(others).max(), self.peak)
+        found: Mask = is_sum | ((is_mean | towers) & _is_footer(rows, len(values), above))
+        return found & (above >= 2)
+
+
+Columns = list[list[tuple[ColumnSum, Floats]]]
+"""For each column that holds numbers, its values under each decimal mark that it may have."""
 
 
 class Totals:
@@ -27,79 +62,64 @@ class Totals:
     def __init__(self, width: int, options: ReadOptions) -> None:
         self.rows: list[int] = []
         self._options = options
-        self._count = 0
-        # Over the rows so far, for each column as read with a decimal point and with a comma.
-        self._sums = np.zeros(2 * width)
-        self._peaks = np.zeros(2 * width)
+        self._kept = 0
+        self._sums = [(ColumnSum(), ColumnSum()) for _ in range(width)]
 
     def removed_from(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        for chunk in chunks:
-            kept = self.remove(chunk)
-            if len(kept):
-                yield kept
+        return (kept for kept in map(self.remove, chunks) if len(kept))
 
     def remove(self, chunk: Chunk) -> Chunk:
         if not len(chunk):
             return chunk
-        columns = [values for cells in chunk.columns for values in self._both_readings(cells)]
-        is_total = np.zeros(len(chunk), bool)
+        pairs = zip(self._sums, map(self._readings, chunk.columns), strict=True)
+        columns = [list(zip(sums, values, strict=False)) for sums, values in pairs if values]
+        is_total = _is_labelled(chunk)
         with np.errstate(all="ignore"):
-            if len(labelled := _labelled_rows(chunk)):
-                is_total[labelled] = self._are_totals(chunk, columns, labelled)
-            is_total[-1] |= self._ends_in_sums(columns, is_total)
+            if is_total.any() and not self._are_borne_out(chunk, columns, is_total):
+                is_total[:] = False
+            self._include(columns, np.flatnonzero(~is_total[:-1]) if is_total.any() else slice(-1))
+            self._kept += len(chunk) - int(is_total.sum())
+            is_total[-1] |= len(chunk.columns) > 1 and self._ends_in_sums(columns)
+            if not is_total[-1]:
+                self._include(columns, slice(-1, None))
         self.rows += chunk.rows[is_total].tolist()
         return chunk.take(~is_total) if is_total.any() else chunk
 
-    def _both_readings(self, cells: Cells) -> tuple[Floats | None, Floats | None]:
-        if cells.text is None:
-            return None if cells.native_dates else cells.native, None
+    def _readings(self, cells: Cells) -> list[Floats]:
         if cells.native_dates or (cells.native is None and _starts_with_words(cells)):
-            return None, None
+            return []
         readings = cells.readings(self._options.missing, self._options.date_format)
         points = [r.first if r.kind in NUMBERS else np.nan for r in readings]
         commas = [r.second if r.kind in NUMBERS else np.nan for r in readings]
-        return cells.merged(points), cells.merged(commas)
+        return [
+            cells.merged(values) for values in ([points] if points == commas else [points, commas])
+        ]
 
-    def _are_totals(self, chunk: Chunk, columns: list[Floats | None], rows: Integers) -> Mask:
-        """A firm may be called Total, so the numbers or the gaps must bear the label out."""
-        agrees = np.zeros(len(rows), bool)
-        above = rows - np.arange(len(rows)) + self._count
-        for at, values in enumerate(columns):
-            if values is not None:
-                others = np.nan_to_num(values)
-                others[rows] = 0
-                running = np.cumsum(others)[rows] + self._sums[at]
-                for summary in (running, np.diff(running, prepend=0), running / above):
-                    agrees |= _are_close(values[rows], summary) & (above >= 2)
-                agrees |= np.abs(values[rows]) > 2 * max(np.abs(others).max(), self._peaks[at]) > 0
-        for cells in chunk.columns:
-            filled = cells.is_filled()
-            if len(chunk) > len(rows) + 1 and np.delete(filled, rows).all():
-                agrees |= ~filled[rows]
-        return np.full(len(rows), 2 * agrees.sum() >= len(rows)) & (agrees | (len(rows) > 1))
+    def _include(self, columns: Columns, rows: Integers | slice) -> None:
+        for column in columns:
+            for running, values in column:
+                running.add(values[rows])
 
-    def _ends_in_sums(self, columns: list[Floats | None], is_total: Mask) -> bool:
-        """Whatever its label, a last row that is the sum of the others in two columns."""
-        rows = np.flatnonzero(~is_total[:-1]) if is_total.any() else slice(-1)
-        last = np.full(len(columns), np.nan)
-        for at, values in enumerate(columns):
-            if values is not None:
-                last[at] = values[-1]
-                self._include(at, values[rows])
-        self._count += len(is_total) - int(is_total.sum())
-        agrees = _are_close(last, self._sums) & (np.abs(last) > 2 * self._peaks)
-        if not is_total[-1]:
-            self._sums += np.nan_to_num(last)
-            self._peaks = np.fmax(self._peaks, np.abs(last))
-        matching, filled = (int(m.reshape(-1, 2).any(1).sum()) for m in (agrees, ~np.isnan(last)))
-        return self._count > 5 and matching >= max(min(filled, 2), 1) and len(columns) > 2
+    def _are_borne_out(self, chunk: Chunk, columns: Columns, labelled: Mask) -> bool:
+        """A firm may be called Total and a grade Average, so the label alone is not enough."""
+        if labelled.all():
+            return self._ends_in_sums(columns)
+        rows = np.flatnonzero(labelled)
+        above = rows - np.arange(len(rows)) + self._kept
+        agreeing, filled = np.zeros((2, len(rows)), int)
+        for column in columns:
+            agreeing += np.any([s.summaries(values, rows, above) for s, values in column], axis=0)
+            filled += np.any([~np.isnan(values[rows]) for _, values in column], axis=0)
+        is_summary = (agreeing > 0) & ((2 * agreeing >= filled) | (agreeing > 2))
+        is_summary |= _has_unusual_gap(chunk, labelled) & _is_footer(rows, len(chunk), above)
+        return bool(2 * is_summary.sum() > len(rows))
 
-    def _include(self, at: int, values: Floats) -> None:
-        total = values.sum()
-        self._sums[at] += np.nansum(values) if np.isnan(total) else total
-        # A sample bounds the peak well enough, and spares a pass over a large block.
-        sample = np.abs(values[:: len(values) // 1000 + 1])
-        self._peaks[at] = np.fmax.reduce(sample, initial=self._peaks[at])
+    def _ends_in_sums(self, columns: Columns) -> bool:
+        """Whatever its label, a last row that is the sum of the others."""
+        ends = [[(running, float(values[-1])) for running, values in column] for column in columns]
+        agreeing = sum(any(running.is_summed_by(value) for running, value in end) for end in ends)
+        filled = sum(any(value == value for _, value in end) for end in ends)
+        return self._kept > ENOUGH_ROWS and agreeing >= max(min(filled, 2), 1)
 
 
 def _are_close(values: Floats, summaries: Floats) -> Mask:
@@ -107,19 +127,31 @@ def _are_close(values: Floats, summaries: Floats) -> Mask:
     return close
 
 
+def _is_footer(rows: Integers, height: int, above: Integers) -> Mask:
+    return (rows >= height - FOOTER_ROWS) & (above >= ENOUGH_ROWS)
+
+
+def _has_unusual_gap(chunk: Chunk, labelled: Mask) -> Mask:
+    """For each labelled row, whether it is empty where no other row is."""
+    found = np.zeros(int(labelled.sum()), bool)
+    for filled in (cells.is_filled() for cells in chunk.columns):
+        if filled[~labelled].all():
+            found |= ~filled[labelled]
+    return found
+
+
 def _starts_with_words(cells: Cells) -> bool:
     assert cells.text is not None
     return not any(read(text).kind in NUMBERS for text in cells.text.values[:4])
 
 
-def _labelled_rows(chunk: Chunk) -> Integers:
+def _is_labelled(chunk: Chunk) -> Mask:
     found = np.zeros(len(chunk), bool)
     for text in (cells.text for cells in chunk.columns if cells.text):
-        codes = [
-            code
-            for code, value in enumerate(text.values)
-            if len(value) <= LONGEST_LABEL and not value[:1].isdigit() and LABEL.fullmatch(value)
-        ]
-        if codes:
+        # Values are listed as they appear, so in a column of names a footer's come last.
+        count = len(text.values)
+        looked_at = (*range(min(count, 1000)), *range(max(count - FOOTER_ROWS, 1000), count))
+        short = (code for code in looked_at if len(text.values[code]) <= LONGEST_LABEL)
+        if codes := [code for code in short if LABEL.fullmatch(text.values[code])]:
             found |= np.isin(text.codes, codes)
-    return np.flatnonzero(found)
+    return found
