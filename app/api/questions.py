@@ -15,7 +15,7 @@ from app.errors import InvalidInput
 from app.tables.options import ReadOptions
 
 Cell = float | str | bool | None
-_REPEATED = ("keep", "missing")
+_REPEATED = ("keep", "missing", "labels")
 
 
 class Answering(Spec):
