@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Protocol, Self, TypeVar
 
@@ -100,27 +100,34 @@ class Rows:
         step = -(-len(indices) // MAX_TASKS)
         return [indices[start : start + step] for start in range(0, len(indices), step)]
 
-    def statistic(self, measure: Callable[[Floats, Floats], S], monitor: Monitor) -> S:
+    def whole_table(self) -> "Rows":
+        """Every part, held ones too, in this encoding: for sharing work, never for learning."""
+        return replace(self, parts=tuple(range(len(self.source.partition.sizes))))
+
+    def statistic(
+        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, *, shared: bool = True
+    ) -> S:
         """`measure(X, y)` summed over the rows. It must be picklable, and hash by value.
 
-        One pass measures every part of the table, so other folds that use an equal measure and
-        encode rows alike need no pass of their own.
+        If `shared`, one pass measures every part of the table, so other folds that use an equal
+        measure and encode rows alike need no pass of their own.
         """
-        cache, key = self.source.statistics, (self.layout, measure)
+        cache = self.source.statistics
+        key = (self.layout, measure, None if shared else self.parts)
         by_part: dict[int, S] | None = cache.get(key)
         if by_part is None:
-            by_part = self._measure_parts(measure, monitor)
+            measured = self.whole_table() if shared else self
+            by_part = measured._measure_parts(measure, monitor, shared)
             _make_room(cache)
             cache[key] = by_part
         return reduce(operator.add, (by_part[part] for part in self.parts if part in by_part))
 
     def _measure_parts(
-        self, measure: Callable[[Floats, Floats], S], monitor: Monitor
+        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, apart: bool
     ) -> dict[int, S]:
-        parts = tuple(range(len(self.source.partition.sizes)))
-        everything = Rows(self.source, parts, self.encoding, self.layout)
+        """Unless parts are kept `apart`, the first stands for them all."""
         runs, by_part = self.block_runs(), dict[int, S]()
-        work = partial(everything._measure_run, measure, monitor)
+        work = partial(self._measure_run, measure, monitor, apart)
         for done, measured in enumerate(spread(work, runs, heavy=len(runs) > 3), start=1):
             for part, statistic in measured.items():
                 _merge(by_part, part, statistic)
@@ -128,13 +135,15 @@ class Rows:
         return by_part
 
     def _measure_run(
-        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, indices: range
+        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, apart: bool, indices: range
     ) -> dict[int, S]:
         by_part: dict[int, S] = {}
         for batch in self.batches(indices):
             monitor.advance()
             X, y = self.encode(batch)
-            for part, rows in _rows_by_part(batch.parts):
+            for part, rows in (
+                _rows_by_part(batch.parts) if apart else [(self.parts[0], slice(None))]
+            ):
                 _merge(by_part, part, measure(take_rows(X, rows), y[rows]))
         return by_part
 

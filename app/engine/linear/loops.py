@@ -1,0 +1,134 @@
+"""The loops that BLAS cannot express. Only a fit that needs them imports this, and so Numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from app.engine.base import Floats, Integers
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ROWS_AHEAD = 8
+CACHE_LINE_NUMBERS = 8
+ROUNDING = 1e-15
+
+
+def _compiled(function: F) -> F:
+    # Sums may be reordered, so that they vectorise; overflow must still show as inf or NaN.
+    compile_ = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+    return cast(F, compile_(function))
+
+
+def _prefetch_code(_context: Any, _address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        flag, pointer = cgutils.int32_t, cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return numba.void(numba.uintp), generate
+
+
+_prefetch: Any = intrinsic(_prefetch_code)
+
+
+@_compiled
+def _shrink(value: float, amount: float) -> float:
+    return value - min(max(value, -amount), amount)
+
+
+@_compiled
+def descend_batches(
+    rows: Floats, order: Integers, state: Floats, size: int, rate: float, l1: Floats, l2: Floats
+) -> None:
+    """One pass in batches of `size`, changing `state`. A row is [a term for each weight, y]."""
+    width, slope = len(state), np.zeros(len(state))
+    kept, threshold = 1.0 - rate * l2, rate * l1
+    for start in range(0, len(order), size):
+        end = min(start + size, len(order))
+        for place in range(start, end - 1):
+            error = _error(rows, order, place, state)
+            for j in range(width):
+                slope[j] += error * rows[order[place], j]
+        # The last row is taken with the step, so that batches of one are a single loop.
+        error, last, step = (
+            _error(rows, order, end - 1, state),
+            order[end - 1],
+            rate / (end - start),
+        )
+        for j in range(width):
+            moved = state[j] * kept[j] - step * (slope[j] + error * rows[last, j])
+            state[j], slope[j] = _shrink(moved, threshold[j]), 0.0
+
+
+@_compiled
+def _error(rows: Floats, order: Integers, place: int, state: Floats) -> float:
+    # Shuffled rows come from main memory, which would otherwise be most of the time.
+    ahead = rows.ctypes.data + order[min(place + ROWS_AHEAD, len(order) - 1)] * rows.strides[0]
+    for j in range(0, rows.shape[1] + CACHE_LINE_NUMBERS - 1, CACHE_LINE_NUMBERS):
+        _prefetch(np.uintp(ahead + j * rows.itemsize))
+    row, prediction = order[place], 0.0
+    for j in range(len(state)):
+        prediction += rows[row, j] * state[j]
+    return float(prediction - rows[row, len(state)])
+
+
+@_compiled
+def descend_coordinates(
+    gram: Floats,
+    target: Floats,
+    weights: Floats,
+    total: float,
+    l1: float,
+    l2: float,
+    tolerance: float,
+    sweeps: int,
+) -> bool:
+    """Sweep over `weights` until the duality gap is under `tolerance`·`total`; False if not."""
+    pull = target.copy()  # c − Gw
+    for j in range(len(weights)):
+        _subtract_row(pull, gram, j, weights[j])
+    for _ in range(sweeps):
+        if _gap(target, pull, weights, total, l1, l2) <= tolerance * total:
+            return True
+        for j in range(len(weights)):
+            moved = _shrink(pull[j] + gram[j, j] * weights[j], l1) / (gram[j, j] + l2)
+            _subtract_row(pull, gram, j, moved - weights[j])
+            weights[j] = moved
+    return False
+
+
+@_compiled
+def _subtract_row(pull: Floats, gram: Floats, row: int, times: float) -> None:
+    if times != 0.0:
+        for j in range(len(pull)):
+            pull[j] -= times * gram[row, j]
+
+
+@_compiled
+def _gap(
+    target: Floats, pull: Floats, weights: Floats, total: float, l1: float, l2: float
+) -> float:
+    """The duality gap at the scaled residual (Kim et al., 2007), less what rounding explains."""
+    norm, largest, along, squares = 0.0, 0.0, 0.0, total
+    for j in range(len(weights)):
+        slope = pull[j] - l2 * weights[j]
+        norm += abs(weights[j])
+        largest = max(largest, abs(slope))
+        along += weights[j] * slope
+        squares -= weights[j] * (target[j] + slope)
+    rounding = ROUNDING * (norm + total**0.5)
+    scale = l1 / max(l1, largest - rounding)
+    return float((1 - scale) ** 2 * squares / 2 + l1 * norm - scale * along - rounding * norm)
+
+
+def load() -> None:
+    """Compile the loops, or read them from Numba's cache."""
+    one = np.ones(1)
+    descend_batches(np.ones((1, 2)), np.arange(1), np.zeros(1), 1, 1.0, one, one)
+    descend_coordinates(np.ones((1, 1)), one, np.zeros(1), 1.0, 1.0, 1.0, 1.0, 1)
