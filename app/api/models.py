@@ -86,7 +86,7 @@ async def train_model(
     )
 
 
-@router.get("/models", summary="List models", response_model=Page[ModelRecord])  # type: ignore[valid-type]
+@router.get("/models", summary="List models", response_model=Page[ModelRecord])
 def list_models(paging: Annotated[ModelPaging, Query()], service: Shared) -> Response:
     entries = service.store.models.page(*paging.window, name=paging.name, status=paging.status)
     return page_response(entries, paging, model_record)

@@ -118,7 +118,8 @@ class Models(ModelHoldings):
     def history_so_far(self, reference: str) -> str | None:
         with self.catalogue.reading() as connection:
             id = find_model(connection, reference).id
-            return connection.scalar(select(models.c.history).where(models.c.id == id))
+            history: str | None = connection.scalar(select(models.c.history).filter_by(id=id))
+            return history
 
     def existing(self, ids: Collection[str]) -> set[str]:
         with self.catalogue.reading() as connection:
