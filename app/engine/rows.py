@@ -14,7 +14,6 @@ from app.engine.monitor import Monitor
 from app.engine.parallel import spread
 from app.engine.partition import Fold, Parts
 from app.engine.source import Batch, Source
-from app.engine.table import take_rows
 
 CACHE_BYTES = 2**29
 MAX_TASKS = 16
@@ -141,22 +140,29 @@ class Rows:
         for batch in self.batches(indices):
             monitor.advance()
             X, y = self.encode(batch)
-            for part, rows in (
-                _rows_by_part(batch.parts) if apart else [(self.parts[0], slice(None))]
-            ):
-                _merge(by_part, part, measure(take_rows(X, rows), y[rows]))
+            pieces = _by_part(batch.parts, X, y) if apart else [(self.parts[0], X, y)]
+            for part, inputs, labels in pieces:
+                _merge(by_part, part, measure(inputs, labels))
         return by_part
 
 
-def _rows_by_part(parts: Integers) -> Iterator[tuple[int, Integers | slice]]:
-    if parts.min() == parts.max():
-        yield int(parts[0]), slice(None)
-        return
-    order, start = np.argsort(parts, kind="stable"), 0
+def _by_part(parts: Integers, X: Floats, y: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+    if parts.min() != parts.max():
+        order = np.argsort(parts, kind="stable")
+        X, y = _reordered(X, order), y[order]
+    start = 0
     for part, end in enumerate(np.bincount(parts).cumsum().tolist()):
         if end > start:
-            yield part, order[start:end]
+            yield part, X[start:end], y[start:end]
         start = end
+
+
+def _reordered(X: Floats, order: Integers) -> Floats:
+    """A column at a time, which stays in the cache while every part draws from it."""
+    columns = np.empty(X.shape[::-1])
+    for column, out in zip(X.T, columns, strict=True):
+        column.take(order, out=out, mode="wrap")  # the default mode would buffer `out`
+    return columns.T
 
 
 def _merge(by_part: dict[int, S], part: int, statistic: S) -> None:

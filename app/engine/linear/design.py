@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from app.engine.base import Floats, Spec
 from app.engine.estimator import Shape
 from app.engine.linear.expansion import Expansion, Unexpanded
+from app.engine.linear.lazy import lazy
 from app.engine.linear.moments import Factor, Moments, Summary
 from app.engine.monitor import Monitor
 from app.engine.rows import Rows
@@ -88,19 +89,19 @@ class Sums:
     rows: Rows
     monitor: Monitor
 
-    @cached_property
+    @lazy
     def moments(self) -> Moments:
         return self._summarise(Moments)
 
-    @cached_property
+    @lazy
     def factor(self) -> Factor:
         return self._summarise(Factor)
 
-    @cached_property
+    @lazy
     def mean(self) -> Floats:
         return (self.moments.origin + self.moments.offset)[:-1]
 
-    @cached_property
+    @lazy
     def variance(self) -> Floats:
         """Zero for a term that differs from a constant only by rounding."""
         variance = self.moments.spread.diagonal()[:-1] / self.moments.count

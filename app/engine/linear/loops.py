@@ -13,14 +13,20 @@ from app.engine.base import Floats, Integers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ROWS_AHEAD = 8
+ROWS_AHEAD = 12
 CACHE_LINE_NUMBERS = 8
 ROUNDING = 1e-15
 
 
 def _compiled(function: F) -> F:
     # Sums may be reordered, so that they vectorise; overflow must still show as inf or NaN.
-    compile_ = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+    compile_ = numba.njit(
+        nogil=True,
+        cache=True,
+        fastmath={"reassoc", "contract"},
+        error_model="numpy",
+        forceinline=True,
+    )
     return cast(F, compile_(function))
 
 
@@ -48,22 +54,23 @@ def descend_batches(
 ) -> None:
     """One pass in batches of `size`, changing `state`. A row is [a term for each weight, y]."""
     width, slope = len(state), np.zeros(len(state))
-    kept, threshold = 1.0 - rate * l2, rate * l1
+    kept, threshold, penalised = 1.0 - rate * l2, rate * l1, l1.any() or l2.any()
     for start in range(0, len(order), size):
-        end = min(start + size, len(order))
-        for place in range(start, end - 1):
-            error = _error(rows, order, place, state)
+        last = min(start + size, len(order)) - 1
+        step = rate / (last - start + 1)
+        for place in range(start, last):
+            error, row = step * _error(rows, order, place, state), order[place]
             for j in range(width):
-                slope[j] += error * rows[order[place], j]
-        # The last row is taken with the step, so that batches of one are a single loop.
-        error, last, step = (
-            _error(rows, order, end - 1, state),
-            order[end - 1],
-            rate / (end - start),
-        )
-        for j in range(width):
-            moved = state[j] * kept[j] - step * (slope[j] + error * rows[last, j])
-            state[j], slope[j] = _shrink(moved, threshold[j]), 0.0
+                slope[j] += error * rows[row, j]
+        # The last row is taken with the step, so that a batch of one is a single loop.
+        error, row = step * _error(rows, order, last, state), order[last]
+        if size == 1 and not penalised:
+            for j in range(width):
+                state[j] -= error * rows[row, j]
+        else:
+            for j in range(width):
+                moved = state[j] * kept[j] - slope[j] - error * rows[row, j]
+                state[j], slope[j] = _shrink(moved, threshold[j]), 0.0
 
 
 @_compiled

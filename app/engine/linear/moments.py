@@ -57,9 +57,10 @@ class Moments(Summary):
     def of(cls, terms: Floats, y: Floats) -> Self:
         origin, columns = _near_zero(terms, y)
         products = columns @ columns.T
-        sums = products[-1, :-1]
+        spread, sums = products[:-1, :-1], products[-1, :-1]
         offset = sums / len(y)
-        return cls(len(y), origin, offset, products[:-1, :-1] - sums[:, None] * offset)
+        spread -= sums[:, None] * offset
+        return cls(len(y), origin, offset, spread)
 
     def _joined(self, spread: Floats, between: Floats) -> Floats:
         joined: Floats = between[:, None] * between

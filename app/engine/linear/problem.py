@@ -4,13 +4,13 @@ A `solution` is a vector [weights, bias] over the terms in use; several are a ma
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from app.engine.base import Floats, Integers
 from app.engine.linear.design import EPSILON, Sums
+from app.engine.linear.lazy import lazy
 from app.engine.monitor import Monitor
 from app.engine.rows import Rows
 
@@ -39,7 +39,7 @@ class Loss:
             errors = level + np.square(residual @ self.root.T).sum(axis=-1)
         return errors
 
-    @cached_property
+    @lazy
     def covariance(self) -> Floats:
         """Of [standardised terms, y]."""
         moments = self.sums.moments
@@ -48,14 +48,14 @@ class Loss:
         covariance /= self._scales[:, None] * moments.count
         return covariance
 
-    @cached_property
+    @lazy
     def root(self) -> Floats:
         """An R with RᵀR = `covariance`, which takes another pass."""
         factor = self.sums.factor
         root: Floats = factor.spread[:, self._places] / (self._scales * factor.count**0.5)
         return root
 
-    @cached_property
+    @lazy
     def offset(self) -> Floats:
         """The means of [standardised terms, y]."""
         moments = self.sums.moments
@@ -63,15 +63,15 @@ class Loss:
         origin[:-1] -= self.mean
         return (origin + moments.offset[self._places]) / self._scales
 
-    @cached_property
+    @lazy
     def _places(self) -> Integers:
         return np.concatenate([self.columns, [-1]])
 
-    @cached_property
+    @lazy
     def _scales(self) -> Floats:
         return np.concatenate([self.scale, [1.0]])
 
-    @cached_property
+    @lazy
     def _deviations(self) -> Floats:
         return np.sqrt(np.abs(self.covariance.diagonal()))
 
@@ -118,7 +118,7 @@ class Problem:
     def count(self) -> int:
         return self.loss.sums.moments.count
 
-    @cached_property
+    @lazy
     def origin(self) -> Floats:
         """The standardised terms at which the weights add nothing: their mean, or x = 0."""
         if self.intercept:
@@ -138,14 +138,14 @@ class Problem:
         bias = (self.level if level is None else level) - weights @ self.origin
         return np.concatenate([weights, bias[..., None]], axis=-1)
 
-    @cached_property
+    @lazy
     def products(self) -> Floats:
         """[[G, c], [cᵀ, the MSE at w = 0]]."""
         if self.intercept:
             return self.loss.covariance
         return self.loss.covariance + np.outer(self._lever, self._lever)
 
-    @cached_property
+    @lazy
     def gram(self) -> Floats:
         return np.ascontiguousarray(self.products[:-1, :-1])
 
@@ -162,7 +162,7 @@ class Problem:
             return self._gram_spectrum.ridge(alphas)
         return np.linalg.solve(self.gram + least * np.eye(self.size), self.target)[None]
 
-    @cached_property
+    @lazy
     def spectrum(self) -> Spectrum:
         """From the moments where they are accurate enough, and otherwise from QR."""
         if self.size < self.count and self._moments_suffice():
@@ -181,12 +181,12 @@ class Problem:
         total = self.products[-1, -1]
         return bool(total - (target / values) @ target >= CANCELLATION * total)
 
-    @cached_property
+    @lazy
     def _gram_spectrum(self) -> Spectrum:
         values, vectors = np.linalg.eigh(self.gram)
         return Spectrum(values, vectors.T, self.target @ vectors)
 
-    @cached_property
+    @lazy
     def _lever(self) -> Floats:
         """The means of [terms, y] as seen from the data's origin."""
         lever: Floats = self.loss.offset - np.append(self.origin, 0.0)

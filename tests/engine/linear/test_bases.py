@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -25,7 +24,9 @@ def test_polynomial_folds_are_scaled_on_their_own_rows(drift):
     model = fit(matrix_table(X, y, 700), estimator=estimator, validation=folds)
     steps = StandardScaler(), PolynomialFeatures(3), StandardScaler(), Ridge(0.5 * 2400)
     pooled = cross_val_predict(make_pipeline(*steps), X, y, cv=KFold(5))
-    assert model.report.metrics.validation.mse == approx(np.mean((pooled - y) ** 2), rel=1e-9)
+    assert model.report.metrics.validation.mse == pytest.approx(
+        np.mean((pooled - y) ** 2), rel=1e-9
+    )
 
 
 def test_terms_are_named_and_categories_are_not_raised():
@@ -44,7 +45,7 @@ def test_terms_are_named_and_categories_are_not_raised():
 def test_the_square_of_a_two_level_column_is_constant():
     x = np.array([1000.1, 1000.3] * 10)
     model = linear(x[:, None], 5 * (x - 1000), basis={"degree": 2})
-    assert predict(model, [[1000.2]]) == approx([1])
+    assert predict(model, [[1000.2]]) == pytest.approx([1])
 
 
 @pytest.mark.parametrize("degree", [1, 2, 3, 5])
@@ -54,14 +55,14 @@ def test_splines_match_scikit_learn_inside_and_outside(degree):
     splines = SplineTransformer(5, degree, knots="quantile", extrapolation="linear")
     oracle = make_pipeline(splines, LinearRegression(tol=1e-12)).fit(X, y)
     points = X if degree == 1 else 3 * X - 2 * X.mean(axis=0)
-    assert predict(model, points) == approx(oracle.predict(points), rel=1e-6, abs=1e-6)
+    assert predict(model, points) == pytest.approx(oracle.predict(points), rel=1e-6, abs=1e-6)
     assert not codes(model) & {"collinear"}
 
 
 def test_a_column_of_few_values_is_joined_by_lines():
     x = np.array([0.0, 1, 4] * 10)
     model = linear(x[:, None], x**2, basis={"kind": "bspline"})
-    assert predict(model, [[-1], [0.5], [2], [5]]) == approx([-1, 0.5, 6, 21])
+    assert predict(model, [[-1], [0.5], [2], [5]]) == pytest.approx([-1, 0.5, 6, 21])
 
 
 def test_gaussians_sit_on_the_rows():
@@ -69,7 +70,7 @@ def test_gaussians_sit_on_the_rows():
     basis = {"kind": "gaussian", "centers": "rows", "width": 0.8}
     model = linear(X, y, basis=basis, penalty={"alpha": 0.1})
     terms = scale(np.exp(-np.square(scale(X)[:, None] - scale(X)).sum(axis=2) / (2 * 0.8**2)))
-    assert predict(model, X) == approx(Ridge(4).fit(terms, y).predict(terms))
+    assert predict(model, X) == pytest.approx(Ridge(4).fit(terms, y).predict(terms))
 
 
 @pytest.mark.parametrize("basis", BASES)
@@ -80,7 +81,7 @@ def test_defaults_fit_a_curve_in_any_blocks_and_survive_storing(basis):
     assert np.mean((predictions - fresh_y) ** 2) < 0.04 * 1.1
     assert np.allclose(predict(linear(x, y, 333, basis=basis), fresh_x), predictions, atol=1e-7)
     assert np.array_equal(predict(Model.from_parts(*model.to_parts()), fresh_x), predictions)
-    assert predict(model, fresh_x[-1:]) == approx(predictions[-1:])
+    assert predict(model, fresh_x[-1:]) == pytest.approx(predictions[-1:])
     assert Linear.model_validate(model.spec.estimator.model_dump()) == model.spec.estimator
 
 
@@ -88,8 +89,8 @@ def test_defaults_fit_a_curve_in_any_blocks_and_survive_storing(basis):
 def test_additive_parts_belong_to_their_inputs(basis):
     X, _ = correlated(80, 3)
     baseline, parts = linear(X, 2 * X[:, 1], basis=basis).predictor.additive_parts(X)
-    assert baseline + parts[:, 1] == approx(2 * X[:, 1])
-    assert parts[:, [0, 2]] == approx(0, abs=1e-8)
+    assert baseline + parts[:, 1] == pytest.approx(2 * X[:, 1])
+    assert parts[:, [0, 2]] == pytest.approx(0, abs=1e-8)
 
 
 @pytest.mark.parametrize("basis", BASES[:2])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 
 from app.engine.estimator import Estimator
 from app.engine.linear.spec import Linear
@@ -25,7 +24,7 @@ def test_shared_work_gives_the_errors_of_separate_fits(rows, monkeypatch):
 
     shared = errors()
     monkeypatch.setattr(Linear, "held_out_errors", vars(Estimator)["held_out_errors"])
-    assert shared == approx(errors(), rel=1e-6)
+    assert shared == pytest.approx(errors(), rel=1e-6)
 
 
 def test_a_diverging_trial_fails_alone():
@@ -44,7 +43,7 @@ def test_pruning_keeps_the_true_terms_and_its_choice_can_be_sent_again():
     assert {"x0*x2", "x1^3"} <= kept
     assert len(kept) == model.spec.estimator.max_terms <= 8
     again = linear(X, y, **model.spec.estimator.model_dump())
-    assert again.report.weights == approx(model.report.weights)
+    assert again.report.weights == pytest.approx(model.report.weights)
 
 
 def test_pruning_finds_no_skill_in_noise():

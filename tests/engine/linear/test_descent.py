@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from sklearn.preprocessing import scale
 
 from app.engine.estimator import Shape
@@ -40,9 +39,9 @@ def test_every_pass_follows_the_rule(batch, rate, alpha):
     penalty = {"kind": "elastic_net", "alpha": alpha, "l1_ratio": 0.75}
     model = linear(X, Y, block_rows=16, solver=solver, penalty=penalty)
     weights, errors, rates = by_the_rule(batch, rate, 15, 0.75 * alpha, 0.25 * alpha)
-    assert model.report.weights == approx(weights)
-    assert model.history.train == approx(errors, rel=1e-9)
-    assert model.history.learning_rate == approx(rates)
+    assert model.report.weights == pytest.approx(weights)
+    assert model.history.train == pytest.approx(errors, rel=1e-9)
+    assert model.history.learning_rate == pytest.approx(rates)
 
 
 def test_shuffling_depends_on_the_seed_alone():
@@ -50,14 +49,14 @@ def test_shuffling_depends_on_the_seed_alone():
         estimator = {"solver": descent(batch_size=5, iterations=3)}
         return fit(matrix_table(X, Y, block_rows), estimator=estimator, seed=seed).report.weights
 
-    assert weights(1, None) == approx(weights(1, 9))
-    assert weights(1, None) != approx(weights(2, None))
+    assert weights(1, None) == pytest.approx(weights(1, 9))
+    assert weights(1, None) != pytest.approx(weights(2, None))
 
 
 def test_held_rows_add_a_validation_curve():
     model = fit(matrix_table(X, Y), estimator={"solver": descent()}, validation={"kind": "holdout"})
     assert len(model.history.validation) == 100
-    assert model.history.validation[-1] == approx(model.report.metrics.validation.mse)
+    assert model.history.validation[-1] == pytest.approx(model.report.metrics.validation.mse)
 
 
 @pytest.mark.parametrize("batch", [None, 20])
@@ -67,8 +66,8 @@ def test_descent_without_an_intercept_reaches_the_optimum(batch):
     model, exact = (
         linear(centred, Y, intercept=False, solver=s) for s in (solver, {"kind": "exact"})
     )
-    assert model.report.metrics.train.mse == approx(exact.report.metrics.train.mse, rel=0.02)
-    assert predict(model, np.zeros((1, 4))) == approx([0], abs=1e-9)
+    assert model.report.metrics.train.mse == pytest.approx(exact.report.metrics.train.mse, rel=0.02)
+    assert predict(model, np.zeros((1, 4))) == pytest.approx([0], abs=1e-9)
 
 
 @pytest.mark.parametrize("options", [{}, {"iterations": 3}, {"batch_size": 1}])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 from sklearn.linear_model import ElasticNet, Ridge
 from sklearn.preprocessing import scale
 
@@ -23,7 +22,7 @@ from tests.engine.linear.cases import codes, correlated, linear, wave
 def test_both_solvers_match_scikit_learn(penalty, oracle, solver):
     X, y = correlated(200, 8)
     weights = linear(X, y, penalty={**penalty, "alpha": 0.3}, solver=solver).report.weights
-    assert weights == approx(oracle.fit(scale(X), y).coef_, abs=1e-5)
+    assert weights == pytest.approx(oracle.fit(scale(X), y).coef_, abs=1e-5)
     assert np.array_equal(np.equal(weights, 0), oracle.coef_ == 0)
 
 
@@ -41,7 +40,7 @@ def test_lasso_meets_its_optimality_conditions(rows, width, basis, alpha):
     pull = scale(model.predictor.expansion.expand(X)).T @ (y - predict(model, X)) / rows
     assert "not_converged" not in codes(model)
     assert np.abs(pull).max() <= alpha * 1.001
-    assert pull[weights != 0] == approx(alpha * np.sign(weights[weights != 0]), rel=1e-3)
+    assert pull[weights != 0] == pytest.approx(alpha * np.sign(weights[weights != 0]), rel=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["ridge", "lasso", "elastic_net"])
