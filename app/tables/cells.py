@@ -10,6 +10,7 @@ import orjson
 
 from app.engine.base import Floats, Integers, Mask
 from app.engine.table import ColumnSchema, Labels
+from app.errors import InvalidInput
 from app.tables import dates, spelling
 from app.tables.numbers import plain_values, spell
 from app.tables.spelling import Reading
@@ -34,7 +35,9 @@ def json_text(value: object) -> str | None:
     try:
         return orjson.dumps(value).decode()
     except TypeError:
-        return "[…]"
+        raise InvalidInput(
+            "nested_too_deep", "A cell holds JSON nested over 250 levels deep; send flat rows."
+        ) from None
 
 
 @dataclass(slots=True)

@@ -41,10 +41,11 @@ def read_delimited(source: Path, options: ReadOptions, wanted: Sequence[ColumnSc
     check_width(max(map(len, grid), default=0))
     layout = find_layout(grid[:sample_rows], options, wanted)
     body = _without_last_blanks(grid[layout.start :])
-    shape = Shape.of(separator, layout.header, body)
+    names = _with_row_names(layout.header, body, separator)
+    shape = Shape.of(separator, names, body)
     size = min(rows_per_block(shape.width) * sum(map(len, lines)) // len(grid), MOST_BYTES)
     read_all = partial(_read_all, source, options.encoding, shape, layout.start, size)
-    header = [*(layout.header or ()), *[""] * shape.width][: shape.width]
+    header = [*(names or ()), *[""] * shape.width][: shape.width]
     head = shape.chunk(body, layout.start + 1)
     return Sheet(header, head, None if is_whole else read_all, separator, layout.notices)
 
@@ -54,7 +55,9 @@ def _first_lines(stream: TextIO, at_least: int) -> list[str]:
     for line in lines_of(stream):
         lines.append(line)
         size += len(line)
-        if size > (MOST_BYTES if len(lines) < at_least else HEAD_CHARACTERS):
+        # Of very wide rows a dozen will do.
+        needed = at_least if size < MEGABYTE // 2 else at_least - SAMPLE_ROWS + 12
+        if size > (MOST_BYTES if len(lines) < needed else HEAD_CHARACTERS):
             break
     return lines
 
@@ -97,6 +100,17 @@ def _records(
             'write a quote inside a quoted cell twice ("").',
         ) from None
     return records
+
+
+def _with_row_names(
+    header: Sequence[str] | None, body: list[list[str]], separator: str
+) -> Sequence[str] | None:
+    """R numbers its rows in a first column for which the header has no field."""
+    if header is None or separator == "," or len(body) < 3:
+        return header
+    rows = enumerate(body[:SAMPLE_ROWS], 1)
+    counted = all(len(row) == len(header) + 1 and row[0] == str(at) and row[-1] for at, row in rows)
+    return ["", *header] if counted else header
 
 
 def _without_last_blanks(records: list[list[str]]) -> list[list[str]]:

@@ -15,7 +15,7 @@ from app.tables.text import open_text
 PARQUET = b"PAR1\x15"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A header may start with a bracket, as in `[kg],price`, so the next sign must be JSON's too.
-JSON = re.compile(r'\s*(?:(?://|/\*|```).*\s+)*(?:\{\s*(?:["\'}]|$)|\[\s*(?:[\[\]{]|$))')
+JSON = re.compile(r'\s*+(?:(?://|/\*|```).*+\s++)*+(?:\{\s*(?:["\'}]|$)|\[\s*(?:[\[\]{]|$))')
 MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table)|%PDF", re.IGNORECASE)
 
 

@@ -8,7 +8,7 @@ from app.errors import InvalidInput
 from app.tables import dates
 from app.tables.cells import EXACT_INTEGERS
 from app.tables.matching import positions
-from app.tables.numbers import Mark, is_currency
+from app.tables.numbers import Mark, is_currency, is_unit
 from app.tables.options import ReadOptions
 from app.tables.profiling import is_named_like_key
 from app.tables.sheet import Sheet
@@ -123,7 +123,10 @@ def _is_number(evidence: Evidence) -> bool:
     count = evidence.count(NUMBERS)
     with_other_unit = evidence.units.total() - evidence.units[_own_unit(evidence) or ""]
     others = evidence.count(DATES) + evidence.kinds[Kind.WORD] + with_other_unit
-    if count == with_other_unit or (len(evidence.units) > 3 and 2 * with_other_unit > count):
+    # Like 1 Room and 2 Rooms, where 1 kg and 300 g would be a fault.
+    is_varied = 7 * with_other_unit > count and 2 * evidence.units.total() > count
+    are_phrases = is_varied and not all(map(is_unit, evidence.units))
+    if count == with_other_unit or are_phrases:
         return others == 0
     return _are_strays(evidence, count - with_other_unit, others)
 

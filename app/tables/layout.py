@@ -1,5 +1,6 @@
 """Where a table starts in a grid of text: its header, and what stands above and below that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
@@ -15,6 +16,7 @@ from app.tables.spelling import DATES, Kind, quoted, trim
 Grid = Sequence[Sequence[str]]
 SAMPLE_ROWS = 60
 BODY_ROWS = 8
+RULE = re.compile(r":?-{3,}:?")
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,9 @@ class Body:
         row = self.grid[index]
         return len({trim(row[at]) for at in self.used if at < len(row)} - {""})
 
+    def _rank_as_header(self, index: int) -> tuple[int, bool]:
+        return self._names(index), not self.grid[index][0].startswith("#")
+
     def _is_wide(self, index: int) -> bool:
         row = self.grid[index]
         filled = sum(bool(trim(row[at])) for at in self.used if at < len(row))
@@ -116,7 +121,7 @@ class Body:
             if not self._is_heading(index) or (headings and not self.valued):
                 break
             headings.append(index)
-        header = max(headings, key=self._names, default=first)
+        header = max(headings, key=self._rank_as_header, default=first)
         if headings or self._has_numbers_for_names(first):
             return self.below(header, self.filled_rows(header))
         return self._headerless(rows, first)
@@ -170,6 +175,9 @@ class Body:
         return Layout(self.grid[header], start, self._skipped(skipped))
 
     def _is_units(self, index: int) -> bool:
+        """Or a rule of dashes, as Markdown and SQL clients draw under a header."""
+        if all(RULE.fullmatch(trim(cell)) for cell in self.grid[index] if cell):
+            return True
         words, values = self._over_values(index)
         pairs = zip(self.grid[index], self.kinds(index), strict=True)
         cells = [spelling.normal_form(cell) for cell, kind in pairs if kind is not Kind.GAP]

@@ -20,6 +20,8 @@ from app.tables.matching import positions, with_kept_features
 
 Picker = Callable[[Any], Sequence[Any]]
 _FLOATS = list[float]
+FEW_CELLS = 64
+"""Up to here a call costs more than its cells do."""
 
 
 def _picker(keys: Sequence[Any]) -> Picker:
@@ -101,28 +103,33 @@ class RowReader:
 
     def _read_numbers(self, cells: list[Any], count: int, first: int) -> Floats:
         """`cells` holds the rows one after another."""
-        values = np.empty((count, len(self._numbers)))
-        floats = _finite_floats(cells) if self._is_plain else None
-        if floats is not None:
-            struct.pack_into(f"{len(floats)}d", values.data, 0, *floats)
-        else:
+        width = len(self._numbers)
+        values = _finite_floats(cells) if self._is_plain else None
+        if values is None:
+            values = np.empty((count, width))
             for at, column in enumerate(self._numbers):
-                values[:, at] = _read_column(column, cells[at :: len(self._numbers)], first)
+                values[:, at] = _read_column(column, cells[at::width], first)
+        else:
+            values = values.reshape(count, width)
         for at, marked in self._marked:
             values[np.isin(values[:, at], marked), at] = np.nan
         return values
 
 
-def _finite_floats(cells: list[Any]) -> list[float] | None:
+def _finite_floats(cells: list[Any]) -> Floats | None:
     """None unless every cell is a finite number. Booleans are not numbers here."""
     try:
         floats = msgspec.convert(cells, _FLOATS)
     except (msgspec.ValidationError, OverflowError, SystemError):
         return None
-    return floats if math.isfinite(sum(floats)) else None
+    if len(floats) <= FEW_CELLS:
+        return np.array(floats) if math.isfinite(sum(floats)) else None
+    values = np.empty(len(floats))
+    struct.pack_into(f"{len(floats)}d", values.data, 0, *floats)
+    return values if np.isfinite(values).all() else None
 
 
-def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> list[float]:
+def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> Floats:
     is_number = column.type == "number"
     if is_number and (floats := _finite_floats(cells)) is not None:
         return floats
@@ -142,21 +149,31 @@ def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> list[flo
         if math.isinf(value):
             raise spelling.misfit(column, json_text(cell) or "", f"row {at} (from 0)")
         values.append(value)
-    return values
+    return np.array(values)
 
 
 def _read_labels(column: ColumnSchema, cells: list[Any], first: int) -> Labels:
     if len(cells) == 1 and type(cells[0]) is str and len(cells[0]) < 100 and column.type != "text":
         return _single_label(cells[0], column.markers)
-    if not set(map(type, cells)) <= {str, type(None)}:
+    if (texts := _distinct_texts(cells)) is None:
         cells = [_scalar_text(column, cell, at) for at, cell in enumerate(cells, first)]
+        texts = list(dict.fromkeys(cells))
+    if len(longest := max(filter(None, texts), key=len, default="")) > MAX_CELL_CHARACTERS:
+        raise cell_too_long(first + cells.index(longest))
     if column.type == "text":
         return encode(cells)
-    cleaned = {cell: cell and spelling.label(cell, column.markers) for cell in dict.fromkeys(cells)}
-    for cell in cleaned:
-        if cell and len(cell) > MAX_CELL_CHARACTERS:
-            raise cell_too_long(first + cells.index(cell))
-    return encode(list(map(cleaned.__getitem__, cells)))
+    labels = encode([text and spelling.label(text, column.markers) for text in texts])
+    code_of = dict(zip(texts, labels.codes.tolist(), strict=True))
+    return Labels(np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)), labels.values)
+
+
+def _distinct_texts(cells: list[Any]) -> list[str | None] | None:
+    """None unless every cell is a string or null."""
+    try:
+        distinct = list(dict.fromkeys(cells))
+    except TypeError:
+        return None
+    return distinct if set(map(type, distinct)) <= {str, type(None)} else None
 
 
 @lru_cache(maxsize=4096)

@@ -129,15 +129,18 @@ class StoredTable:
 
     @cached_property
     def _index(self) -> Index:
-        size = self._filesystem.size(self._path) if self._mapped is None else len(self._mapped)
-        end = size - TRAILER.size
-        length, version, signature = TRAILER.unpack(self._read(end, TRAILER.size))
-        if signature != SIGNATURE or version > VERSION:
-            raise Conflict(
-                "unreadable_dataset",
-                "The stored dataset is damaged or comes from a later release; upload it again.",
-            )
-        return Index.model_validate_json(bytes(self._read(end - length, length)))
+        try:
+            size = self._filesystem.size(self._path) if self._mapped is None else len(self._mapped)
+            end = size - TRAILER.size
+            length, version, signature = TRAILER.unpack(self._read(end, TRAILER.size))
+            if signature == SIGNATURE and version <= VERSION:
+                return Index.model_validate_json(bytes(self._read(end - length, length)))
+        except (ValueError, struct.error):
+            pass
+        raise Conflict(
+            "unreadable_dataset",
+            "The stored dataset is damaged or comes from a later release; upload it again.",
+        )
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -43,6 +43,7 @@ def beside_y(cells, sep=",", name="x"):
         (["TRUE", "False", "true"], "category", ["true", "false", "true"]),
         (["0", "1", "2", "3+"] * 4, "category", ["0", "1", "2", "3+"] * 4),
         (["2010-11", "2011-12", "2012-13"], "category", ["2010-11", "2011-12", "2012-13"]),
+        (["1 Room", "2 Rooms", "3 Rooms"], "category", ["1 Room", "2 Rooms", "3 Rooms"]),
         (["1.2.10", "1.3.11"], "category", ["1.2.10", "1.3.11"]),
         (["−1.5", "１２", "(3)", "+.5"], "number", [-1.5, 12, -3, 0.5]),
         (["12,34,567", "1,234"], "number", [1234567, 1234]),
@@ -81,6 +82,7 @@ def test_spellings(files, cells, kind, expected):
         (beside_y(["2024-01-01", "2024-01-02", "2024-02-30"]), "'2024-02-30' in row 4"),
         (beside_y([1.5, 2.5, "about 3"]), "'about 3' in row 4"),
         (beside_y([1.5, 2.5, "3 million"]), "'3 million' in row 4"),
+        (beside_y(["1 kg", "2 kg", "300 g"]), "'300 g' in row 4"),
         (beside_y([1.5, 2.5, "inf"]), "'inf' in row 4"),
         (beside_y([*range(20), *["pending"] * 30]), "missing=pending"),
         (beside_y(["a" * 110_000, "b"]), "cell_too_long"),
@@ -141,6 +143,14 @@ def test_unusable_options_are_refused(options):
         ("x\n1,5\n\n2,5\n", {}, {"x": [1.5, None, 2.5]}),
         ("1,5;2\n2,5;3\n", {}, {"c1": [1.5, 2.5], "c2": [2, 3]}),
         ("  x    y\n  1   20\n 30    4\n", {}, {"x": [1, 30], "y": [20, 4]}),
+        ("# by Ann, Bo\n# 2024\nx,y\n1,2\n3,4\n5,6\n", {}, {"x": [1, 3, 5], "y": [2, 4, 6]}),
+        ("| x | y |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n", {}, {"x": [1, 3], "y": [2, 4]}),
+        (
+            "x\ty\n1\t5\t9\n2\t6\t8\n3\t7\t4\n",
+            {},
+            {"c1": [1, 2, 3], "x": [5, 6, 7], "y": [9, 8, 4]},
+        ),
+        ("// a     \n" * 40, {"labels": ["// a"]}, {"// a": ["// a"] * 39}),
         ("[kg],y\n1,2\n", {}, {"[kg]": [1], "y": [2]}),
         ('x,y\n5" nail,1\n"a\nb",2\n', {}, {"x": ['5" nail', "a\nb"], "y": [1, 2]}),
     ],
@@ -297,6 +307,14 @@ def test_inline_rows(tmp_path):
     ]
 
 
+def test_deeply_nested_cells_are_refused(tmp_path):
+    cell = []
+    for _ in range(1000):
+        cell = [cell]
+    with pytest.raises(InvalidInput, match="nested"):
+        ingest_rows([{"x": cell}], ReadOptions(), tmp_path / "rows")
+
+
 def test_a_refused_upload_leaves_no_file(files, tmp_path):
     with pytest.raises(InvalidInput):
         ingest_file(files.save(beside_y([1, 2, "oops"])), ReadOptions(), tmp_path / "table")
@@ -319,9 +337,10 @@ class TestTheStoredFile:
         block = pickle.loads(pickle.dumps(StoredTable(remote, "/table"))).block(0, ["kind", "c"])
         assert (block.numbers.tolist(), block.labels[0].codes.tolist()) == ([[3], [6]], [0, -1])
 
-    def test_another_file_is_refused(self, files):
+    @pytest.mark.parametrize("size", [0, 5, 100])
+    def test_another_file_is_refused(self, files, size):
         with pytest.raises(Conflict):
-            StoredTable(fsspec.filesystem("file"), str(files.save("x" * 100))).block(0, [])
+            StoredTable(fsspec.filesystem("file"), str(files.save("x" * size))).block(0, [])
 
 
 def test_a_small_file_is_read_without_polars(files, tmp_path):
