@@ -18,6 +18,7 @@ class Settings(BaseSettings):
 
     store: str = "./models"
     database_url: SecretStr | None = None
+    dask_scheduler: str | None = None
 
     api_key: SecretStr | None = None
     predict_key: SecretStr | None = None

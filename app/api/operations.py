@@ -22,9 +22,10 @@ async def get_health() -> Health:
     return Health()
 
 
-@router.get("/ready", summary="Check that the store can be reached")
+@router.get("/ready", summary="Check that the database and the file store can be reached")
 def get_readiness(service: Shared) -> Health:
     service.store.catalogue.generation()
+    service.store.files.check()
     return Health()
 
 

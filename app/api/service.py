@@ -15,6 +15,7 @@ from fastapi import Depends, Request
 from app.api.cache import ModelCache
 from app.api.waiting import Waiting
 from app.jobs.dispatcher import Dispatcher
+from app.jobs.executor import Executor
 from app.jobs.local import LocalExecutor
 from app.jobs.processes import stop_helpers
 from app.jobs.repeater import Repeater
@@ -32,7 +33,7 @@ class Service:
         self.store = Store(settings)
         self.cache = ModelCache(self.store, settings.model_cache_mb * MEGABYTE)
         self.waiting = Waiting(self.store.models)
-        executor = LocalExecutor(settings)
+        executor = _executor(settings, self.store)
         self.dispatcher = Dispatcher(settings, self.store, executor, self.waiting.job_ended)
 
     @asynccontextmanager
@@ -50,6 +51,14 @@ class Service:
             # A full collection would otherwise pause requests to walk every imported module.
             gc.freeze()
             yield
+
+
+def _executor(settings: Settings, store: Store) -> Executor:
+    if not settings.dask_scheduler:
+        return LocalExecutor(settings)
+    from app.jobs.dask import DaskExecutor
+
+    return DaskExecutor(settings, store)
 
 
 def service_of(request: Request) -> Service:

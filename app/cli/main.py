@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import models, predict, train
+from app.cli import models, predict, store, train
 
 cli = typer.Typer(
     name="ordinate",
@@ -42,3 +42,4 @@ for command in (train.train, predict.predict, predict.score, models.models, mode
 for chore in (models.alias, models.cancel, models.delete, models.export):
     cli.command()(chore)
 cli.command("import")(models.import_model)
+cli.add_typer(store.commands, name="store")

@@ -1,5 +1,6 @@
 """`ordinate serve`: readies the store, the key and the demo, then hands over to uvicorn."""
 
+import importlib
 import os
 import secrets
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import uvicorn
 from pydantic import ValidationError
+from sqlalchemy.exc import ArgumentError
 
 from app.api.access import is_loopback
 from app.errors import OrdinateError
@@ -20,14 +22,9 @@ DEMO_ROWS = '{"rows": [[120, 2, 380]]}'
 
 
 def run_server(host: str, port: int, workers: int, *, demo: bool) -> None:
-    settings = _read_settings()
+    settings = read_settings()
     configure_logging(settings.log_format)
-    store = Store(settings)
-    try:
-        store.prepare()
-    except (OrdinateError, OSError) as error:
-        sys.exit(f"Cannot use the store {settings.store}: {error}")
-    with closing(store):
+    with closing(open_store(settings)) as store:
         made_key = _make_key_if_needed(settings, store, host)
         if demo:
             from app.cli.demo import ensure_demo
@@ -39,13 +36,30 @@ def run_server(host: str, port: int, workers: int, *, demo: bool) -> None:
         _run_uvicorn(host, port, workers, greeting)
 
 
-def _read_settings() -> Settings:
+def read_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
         name = f"ORDINATE_{fault['loc'][0]}".upper() if fault["loc"] else "A setting"
         sys.exit(f"{name} is not usable: {fault['msg'].removeprefix('Value error, ')}.")
+
+
+def open_store(settings: Settings) -> Store:
+    try:
+        store = Store(settings)
+        store.prepare()
+        if settings.dask_scheduler:
+            importlib.import_module("distributed")
+    except ModuleNotFoundError as error:
+        sys.exit(f'These settings need {error.name}; install with pip install ".[cluster]".')
+    except ArgumentError:
+        sys.exit("ORDINATE_DATABASE_URL is not usable: write postgresql://USER:PASSWORD@HOST/NAME.")
+    except (OrdinateError, OSError) as error:
+        # The driver's words tell a wrong password from a wrong host, and never hold the former.
+        reason = getattr(error.__cause__, "orig", "")
+        sys.exit(f"Cannot use the store {settings.store}: {error} {reason}".strip())
+    return store
 
 
 def _make_key_if_needed(settings: Settings, store: Store, host: str) -> str | None:

@@ -39,6 +39,11 @@ class Monitor:
         self._latest: _Point | None = None
         self._stride = 1
 
+    @property
+    def is_root(self) -> bool:
+        """Whether this is the whole job's monitor."""
+        return self._parent is None
+
     def portion(self, weight: float, *, records: bool = False) -> "Monitor":
         """A monitor for a step that is `weight` of this one. Steps may run side by side."""
         return Monitor(self, weight, records=records and self.records)

@@ -23,7 +23,8 @@ def spread(
     """`map(work, items)`, in order and with one BLAS thread each. Consume it whole.
 
     Unless the work is known to be `heavy`, the first item runs alone: it fills the caches that
-    the others share, and shows whether they are worth spreading. Inner calls run in place.
+    the others share, and shows whether they are worth spreading. Its own inner calls may spread;
+    those of the others run in place.
     """
     if len(items) < 2 or _inside_spread.get():
         yield from map(work, items)
@@ -32,7 +33,7 @@ def spread(
     with _blas().limit(limits=1, user_api="blas"):
         if not heavy:
             started = time.perf_counter()
-            first, items = _run(work, items[0]), items[1:]
+            first, items = work(items[0]), items[1:]
             heavy = (time.perf_counter() - started) * len(items) > WORTH_SPREADING_SECONDS
             yield first
         yield from _side_by_side(work, items) if heavy else (_run(work, item) for item in items)

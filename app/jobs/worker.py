@@ -5,7 +5,7 @@ import importlib
 import logging
 from contextlib import suppress
 
-from joblib import parallel_config
+from joblib import ParallelBackendBase, parallel_config
 
 from app.engine.model import Model
 from app.engine.monitor import Cancelled, Monitor
@@ -27,7 +27,7 @@ _stores: dict[str, Store] = {}
 
 def prepare(settings: Settings) -> None:
     importlib.import_module("app.engine.training")
-    _store_of(settings).queue.survey()
+    store_of(settings).queue.survey()
     # loky collects garbage between tasks; this keeps it from walking every imported module.
     gc.freeze()
 
@@ -39,13 +39,13 @@ def load_compiled_loops() -> None:
     gc.freeze()
 
 
-def run_job(settings: Settings, job: Job, backend: str) -> None:
+def run_job(settings: Settings, job: Job, backend: str | ParallelBackendBase) -> None:
     """Ends the job ready or failed, if this attempt is still the current one by then.
 
     `backend` is the joblib backend that folds and blocks spread over. Raises Unavailable if the
     store is away, and the job then runs again.
     """
-    store, monitor = _store_of(settings), Monitor()
+    store, monitor = store_of(settings), Monitor()
     try:
         with suppress(Cancelled, Superseded):
             store.queue.publish(job, _train(store, job, backend, monitor))
@@ -55,7 +55,7 @@ def run_job(settings: Settings, job: Job, backend: str) -> None:
         store.queue.fail(job, _explain(job, error), monitor.history().model_dump_json())
 
 
-def _train(store: Store, job: Job, backend: str, monitor: Monitor) -> Model:
+def _train(store: Store, job: Job, backend: str | ParallelBackendBase, monitor: Monitor) -> Model:
     from app.engine.training import train
 
     def beat() -> None:
@@ -64,7 +64,7 @@ def _train(store: Store, job: Job, backend: str, monitor: Monitor) -> Model:
 
     heartbeat = Repeater("heartbeat", beat, HEARTBEAT_SECONDS)
     with heartbeat, parallel_config(backend, n_jobs=-1), explaining_storage_failures():
-        table = _table(store, job)
+        table = open_table(store, job)
         model = train(Recipe.model_validate_json(job.recipe), table, monitor)
     return model if job.dataset_id else _with_notices(model, table.profile.warnings)
 
@@ -75,7 +75,7 @@ def _with_notices(model: Model, notices: list[Notice]) -> Model:
     return model.model_copy(update={"report": report})
 
 
-def _table(store: Store, job: Job) -> StoredTable:
+def open_table(store: Store, job: Job) -> StoredTable:
     path = store.files.path(job.table_file)
     if not store.files.filesystem.exists(path):
         raise OrdinateError("dataset_damaged", "The dataset's file is missing; upload it again.")
@@ -92,7 +92,7 @@ def _explain(job: Job, error: Exception) -> OrdinateError:
     return OrdinateError("internal_error", detail)
 
 
-def _store_of(settings: Settings) -> Store:
+def store_of(settings: Settings) -> Store:
     """Sets the process up on first use; connections are kept from one job to the next."""
     if settings.store not in _stores:
         configure_logging(settings.log_format)

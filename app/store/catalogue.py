@@ -9,20 +9,52 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Select, Table, create_engine, event, exc, select, update
+from sqlalchemy import (
+    URL,
+    Connection,
+    Select,
+    Table,
+    create_engine,
+    event,
+    exc,
+    make_url,
+    select,
+    text,
+    update,
+)
 
 from app.errors import Unavailable
 from app.store import migrations
 from app.store.failures import disk_full
 from app.store.schema import state
 
+AnyRows = Select[*tuple[Any, ...]]
+
 BUSY_SECONDS = 30
+# A server that has vanished closes no connection, and TCP alone would wait for many minutes.
+POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
+# Not a lock on a row, as the first migration has none yet. A frozen writer loses it in time.
+_TAKE_TURN = text(
+    f"SELECT set_config('idle_in_transaction_session_timeout', '{BUSY_SECONDS}s', true),"
+    " pg_advisory_xact_lock(7303780)"
+)
 
 
 class Catalogue:
     def __init__(self, url: str | URL) -> None:
-        self.engine = create_engine(url, max_overflow=40, hide_parameters=True)
-        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._is_sqlite = make_url(url).get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            max_overflow=40,
+            hide_parameters=True,
+            pool_pre_ping=not self._is_sqlite,
+            connect_args={} if self._is_sqlite else POSTGRESQL_TIMEOUTS,
+        )
         # SQLite waits for a lock by sleeping; this hands it over at once within a process.
         self._turn_to_write = threading.Lock()
         if self._is_sqlite:
@@ -36,7 +68,7 @@ class Catalogue:
         with self.reading() as connection:
             if migrations.is_current(connection):
                 return
-        with self._transaction() as connection:
+        with self.writing() as connection:
             migrations.upgrade(connection)
 
     @contextmanager
@@ -44,22 +76,22 @@ class Catalogue:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except (
+            exc.OperationalError,
+            exc.InterfaceError,
+            exc.InternalError,
+            exc.TimeoutError,
+        ) as error:
             raise _outage(error) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that excludes every other writer, so what it has read stays true."""
-        with self._transaction() as connection:
-            if not self._is_sqlite:
-                connection.execute(select(state).with_for_update())
-            yield connection
-
-    @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
         with self._turn_to_write, self.reading() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(_TAKE_TURN)
             yield connection
             connection.commit()
 
@@ -78,14 +110,14 @@ def announce_change(connection: Connection) -> None:
     connection.execute(update(state).values(generation=state.c.generation + 1))
 
 
-def select_fields(table: Table, entry: type[Any]) -> Select[Any]:
+def select_fields(table: Table, entry: type[Any]) -> AnyRows:
     """The columns that fill the dataclass `entry`, in its order."""
     return select(*(table.c[field.name] for field in fields(entry)))
 
 
 def newest_first(
-    query: Select[Any], limit: int, before: int | None, filters: Mapping[str, str | None]
-) -> Select[Any]:
+    query: AnyRows, limit: int, before: int | None, filters: Mapping[str, str | None]
+) -> AnyRows:
     """One page of a list. It costs the same however long the list is."""
     columns = query.selected_columns
     wanted = [columns[name] == value for name, value in filters.items() if value is not None]

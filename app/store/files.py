@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
 
+from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
@@ -18,9 +19,21 @@ SUFFIXES: dict[Folder, str] = {"datasets": "table", "models": "zip"}
 
 class Files:
     def __init__(self, url: str) -> None:
-        self.filesystem, self._root = url_to_fs(url)
+        self.filesystem, self._root = _locate(url)
         is_local = isinstance(self.filesystem, LocalFileSystem)
         self.local_root = Path(self._root) if is_local else None
+
+    def prepare(self) -> None:
+        """Makes the folder, or the bucket, if there is none."""
+        if self.local_root:
+            self.local_root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        else:
+            self.filesystem.makedirs(self._root, exist_ok=True)
+
+    def check(self) -> None:
+        """Raises Unavailable unless the store answers."""
+        with explaining_storage_failures():
+            self.filesystem.exists(self.path("probe"))
 
     def path(self, name: str) -> str:
         """Where `filesystem` keeps the file."""
@@ -47,7 +60,6 @@ class Files:
 
     def names(self, tag: str) -> set[str]:
         """The files of the catalogue with this tag. Any others are not ours to touch."""
-        self.filesystem.invalidate_cache()
         return {
             f"{folder}/{path.rpartition('/')[2]}"
             for folder in SUFFIXES
@@ -57,6 +69,15 @@ class Files:
 
     def age(self, name: str) -> float:
         return time.time() - float(self.filesystem.modified(self.path(name)).timestamp())
+
+
+def _locate(url: str) -> tuple[AbstractFileSystem, str]:
+    if url.startswith("s3://"):
+        from app.store.s3 import S3
+
+        return S3.from_environment(), url.removeprefix("s3://").rstrip("/")
+    filesystem, root = url_to_fs(url)
+    return filesystem, root
 
 
 def _move_durably(source: Path, destination: Path) -> None:

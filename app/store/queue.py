@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, select, update
 
 from app.engine.model import Model
 from app.errors import Conflict, InvalidInput, Notice, OrdinateError, QueueFull
@@ -128,7 +128,13 @@ class Queue(ModelHoldings):
 
     def report(self, job: Job, progress: float, history: str) -> bool:
         """False once the attempt is no longer wanted."""
-        return self._update(job, {"progress": progress, "history": history})
+        furthest = case((models.c.progress > progress, models.c.progress), else_=progress)
+        return self._update(job, {"progress": furthest, "history": history})
+
+    def add_progress(self, job: Job, step: float) -> bool:
+        """`report`, for a part of the job that runs elsewhere. A repeated part counts twice."""
+        total = models.c.progress + step
+        return self._update(job, {"progress": case((total < 1, total), else_=models.c.progress)})
 
     def reclaim_lapsed(self) -> None:
         self._requeue(models.c.lease_until < time.time())
@@ -162,7 +168,8 @@ class Queue(ModelHoldings):
 
     def _update(self, job: Job, values: dict[str, object]) -> bool:
         with self.catalogue.writing() as connection:
-            return connection.execute(update(models).where(job.is_current()), values).rowcount > 0
+            change = update(models).where(job.is_current()).values(values)
+            return connection.execute(change).rowcount > 0
 
     def _requeue(self, which: ColumnElement[bool]) -> None:
         with self.catalogue.writing() as connection:

@@ -6,7 +6,7 @@ REVISION = "0001"
 
 metadata = MetaData()
 
-# One row. Every write locks it first, so writes take turns on any database.
+# One row.
 state = Table(
     "state",
     metadata,

@@ -2,6 +2,7 @@
 
 import getpass
 import hashlib
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -38,8 +39,7 @@ class Store:
 
     def prepare(self) -> None:
         """Creates or upgrades the store. One from a newer release is refused, untouched."""
-        if self.files.local_root:
-            self.files.local_root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.files.prepare()
         self.catalogue.migrate()
         self.scratch.root.mkdir(mode=0o700, exist_ok=True)
 
@@ -63,7 +63,8 @@ class Store:
 
 def _database_url(settings: Settings, local_root: Path | None) -> str | URL:
     if settings.database_url:
-        return settings.database_url.get_secret_value()
+        # Hosting services hand out postgres://, which SQLAlchemy does not know.
+        return re.sub("^postgres:", "postgresql:", settings.database_url.get_secret_value())
     if local_root is None:
         raise InvalidInput(
             "database_required", "A store that is not a local folder needs ORDINATE_DATABASE_URL."
