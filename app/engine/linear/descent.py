@@ -15,6 +15,7 @@ from app.engine.linear.solvers import Result, Solver, Task
 from app.errors import FitFailed, InvalidInput, Notice
 
 MAX_BATCHED_BYTES = 2**31
+MOST_DOUBLE_CELLS = 2**23
 RATE_CUT, RATE_GROWTH = 0.5, 1.05
 # Where nothing moves any more, the rate would grow until it overflowed.
 MAX_RATE = 1e100
@@ -107,32 +108,41 @@ def _full_batch(task: Task) -> Pass:
 
 
 def _small_batches(task: Task, size: int, shuffle: bool) -> Pass:
-    from app.engine.linear.loops import descend_batches
+    from app.engine.linear import loops
 
-    rows, order = _standardised_rows(task.problem), np.arange(task.problem.count)
-    random = np.random.default_rng(task.problem.loss.sums.rows.seed)
-    l1, l2 = (np.append(np.full(task.problem.size, part), 0.0) for part in task.strength)
+    problem, unit = task.problem, float(task.problem.products[-1, -1]) ** 0.5 or 1.0
+    # Fetching shuffled rows is bound by memory, and their noise dwarfs single precision's.
+    compact = shuffle and problem.count * problem.size > MOST_DOUBLE_CELLS
+    rows = _standardised_rows(problem, unit, np.float32 if compact else np.float64)
+    order = np.arange(problem.count, dtype=np.int32)
+    random = np.random.default_rng(problem.loss.sums.rows.seed)
+    penalised = np.append(np.ones(problem.size), 0.0)
+    l1, l2 = task.strength.l1 / unit * penalised, task.strength.l2 * penalised
+    level = problem.level * (1 - penalised)
 
     def one_pass(state: Floats, rate: float) -> None:
         if shuffle:
-            random.shuffle(order)
-        descend_batches(rows, order, state, size, rate, l1, l2)
+            loops.shuffle(order, random.random(len(order)))
+        scaled = (state - level) / unit
+        loops.descend_batches(rows, order, scaled, size, rate, l1, l2)
+        state[:] = scaled * unit + level
 
     return one_pass
 
 
-def _standardised_rows(problem: Problem) -> Floats:
-    """Row-major [terms less the problem's origin, 1 if there is an intercept, y]."""
-    loss, rows, end = problem.loss, np.empty((problem.count, problem.size + 2)), 0
+def _standardised_rows(problem: Problem, unit: float, precision: type[np.floating]) -> Floats:
+    """Row-major [terms less the origin, 1 if there is an intercept, (y − level) / unit]."""
+    loss, rows, end = problem.loss, np.empty((problem.count, problem.size + 2), precision), 0
     expansion, zero = loss.sums.design.expansion, loss.mean + problem.origin * loss.scale
     for X, y in loss.sums.rows.blocks():
         loss.sums.monitor.advance()
         for chunk in expansion.chunks(len(y)):
             terms = expansion.expand(X[chunk]).T[loss.columns].T
             terms -= zero
+            terms *= 1 / loss.scale
             start, end = end, end + len(terms)
-            np.multiply(terms, 1 / loss.scale, out=rows[start:end, :-2])
-            rows[start:end, -2], rows[start:end, -1] = problem.intercept, y[chunk]
+            rows[start:end, :-2], rows[start:end, -2] = terms, problem.intercept
+            rows[start:end, -1] = (y[chunk] - problem.level) / unit
     return rows
 
 

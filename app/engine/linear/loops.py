@@ -14,7 +14,7 @@ from app.engine.base import Floats, Integers
 F = TypeVar("F", bound=Callable[..., Any])
 
 ROWS_AHEAD = 12
-CACHE_LINE_NUMBERS = 8
+CACHE_LINE = 64
 ROUNDING = 1e-15
 
 
@@ -49,6 +49,14 @@ def _shrink(value: float, amount: float) -> float:
 
 
 @_compiled
+def shuffle(order: Integers, uniform: Floats) -> None:
+    """Fisher and Yates's shuffle from numbers in [0, 1): several times faster than NumPy's."""
+    for place in range(1, len(order)):
+        other = int(uniform[place] * (place + 1))
+        order[place], order[other] = order[other], order[place]
+
+
+@_compiled
 def descend_batches(
     rows: Floats, order: Integers, state: Floats, size: int, rate: float, l1: Floats, l2: Floats
 ) -> None:
@@ -76,9 +84,10 @@ def descend_batches(
 @_compiled
 def _error(rows: Floats, order: Integers, place: int, state: Floats) -> float:
     # Shuffled rows come from main memory, which would otherwise be most of the time.
-    ahead = rows.ctypes.data + order[min(place + ROWS_AHEAD, len(order) - 1)] * rows.strides[0]
-    for j in range(0, rows.shape[1] + CACHE_LINE_NUMBERS - 1, CACHE_LINE_NUMBERS):
-        _prefetch(np.uintp(ahead + j * rows.itemsize))
+    coming = order[min(place + ROWS_AHEAD, len(order) - 1)]
+    ahead = np.int64(rows.ctypes.data) + coming * rows.strides[0]
+    for line in range(ahead // CACHE_LINE, (ahead + rows.strides[0] - 1) // CACHE_LINE + 1):
+        _prefetch(np.uintp(line * CACHE_LINE))
     row, prediction = order[place], 0.0
     for j in range(len(state)):
         prediction += rows[row, j] * state[j]
@@ -137,5 +146,8 @@ def _gap(
 def load() -> None:
     """Compile the loops, or read them from Numba's cache."""
     one = np.ones(1)
-    descend_batches(np.ones((1, 2)), np.arange(1), np.zeros(1), 1, 1.0, one, one)
+    order = np.zeros(1, np.int32)
+    shuffle(order, one)
+    for precision in (np.float32, np.float64):
+        descend_batches(np.ones((1, 2), precision), order, np.zeros(1), 1, 1.0, one, one)
     descend_coordinates(np.ones((1, 1)), one, np.zeros(1), 1.0, 1.0, 1.0, 1.0, 1)

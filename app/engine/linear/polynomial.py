@@ -167,5 +167,6 @@ class Polynomial(Basis):
 
 
 def _is_near(own: Powers, common: Powers) -> bool:
+    """False where held rows, such as outliers, move the centre or double the spread."""
     distance = np.abs(own.center - common.center) * own.factor
-    return bool((distance <= NEAR).all() and (common.factor[own.factor > 0] > 0).all())
+    return bool((distance <= NEAR).all() and (own.factor <= 2 * common.factor).all())

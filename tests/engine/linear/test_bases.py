@@ -29,6 +29,15 @@ def test_polynomial_folds_are_scaled_on_their_own_rows(drift):
     )
 
 
+def test_held_outliers_do_not_reach_a_polynomial_fit():
+    x, y = wave(2500)
+    x[-2:, 0] = 2.0**200, -(2.0**200)
+    holdout = {"kind": "holdout", "size": 2, "shuffle": False}
+    model = fit(matrix_table(x, y), estimator={"basis": {"degree": 8}}, validation=holdout)
+    alone = linear(x[:-2], y[:-2], basis={"degree": 8})
+    assert model.report.weights == pytest.approx(alone.report.weights)
+
+
 def test_terms_are_named_and_categories_are_not_raised():
     X, y = correlated(60, 2)
     data = table(a=X[:, 0], k=["u", "u", "v"] * 20, b=X[:, 1], y=y)
@@ -54,7 +63,7 @@ def test_splines_match_scikit_learn_inside_and_outside(degree):
     model = linear(X, y, basis={"kind": "bspline", "knots": 5, "degree": degree})
     splines = SplineTransformer(5, degree, knots="quantile", extrapolation="linear")
     oracle = make_pipeline(splines, LinearRegression(tol=1e-12)).fit(X, y)
-    points = X if degree == 1 else 3 * X - 2 * X.mean(axis=0)
+    points = 3 * X - 2 * X.mean(axis=0)
     assert predict(model, points) == pytest.approx(oracle.predict(points), rel=1e-6, abs=1e-6)
     assert not codes(model) & {"collinear"}
 

@@ -53,6 +53,15 @@ def test_shuffling_depends_on_the_seed_alone():
     assert weights(1, None) != pytest.approx(weights(2, None))
 
 
+def test_single_precision_rows_change_little_in_any_units(monkeypatch):
+    def weights():
+        return linear(X, 1e60 * (Y + 1e6), solver=descent(batch_size=5)).report.weights
+
+    double = weights()
+    monkeypatch.setattr("app.engine.linear.descent.MOST_DOUBLE_CELLS", 0)
+    assert weights() == pytest.approx(double, rel=1e-4)
+
+
 def test_held_rows_add_a_validation_curve():
     model = fit(matrix_table(X, Y), estimator={"solver": descent()}, validation={"kind": "holdout"})
     assert len(model.history.validation) == 100
