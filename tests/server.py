@@ -76,8 +76,8 @@ def environment(store, **settings):
 
 
 class Server:
-    def __init__(self, store, *arguments, **settings):
-        with socket.create_server(("127.0.0.1", 0)) as placeholder:
+    def __init__(self, store, *arguments, port=0, **settings):
+        with socket.create_server(("127.0.0.1", port)) as placeholder:
             self.port = placeholder.getsockname()[1]
         self.store = store
         self.url = f"http://127.0.0.1:{self.port}"
