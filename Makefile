@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+WITH_SEAWEEDFS := PATH="$$PATH:$(CURDIR)/.venv-seaweedfs/bin"
 
-.PHONY: run test lint stress bench constraints
+.PHONY: run test test-cluster lint stress bench bench-cluster constraints
 
 run: .venv/.installed
 	$(BIN)/ordinate serve --demo $(ARGS)
@@ -11,7 +12,11 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
-lint: .venv/.installed-dev
+# Starts PostgreSQL, SeaweedFS and Dask on loopback; see docs/cluster.md.
+test-cluster: .venv/.installed-cluster
+	$(WITH_SEAWEEDFS) $(BIN)/pytest tests/cluster $(ARGS)
+
+lint: .venv/.installed-cluster
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,6 +27,9 @@ stress: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-cluster: .venv/.installed-cluster
+	$(WITH_SEAWEEDFS) $(BIN)/python -m benchmarks.scaling $(ARGS)
 
 # One set of pins for every platform and Python. Pins stay as they are unless ARGS=--upgrade.
 constraints: | $(BIN)/python
@@ -41,3 +49,8 @@ $(BIN)/python:
 	@echo "Installing Ordinate and its development tools into .venv"
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/.installed
+
+.venv/.installed-cluster: .venv/.installed-dev
+	@echo "Installing the libraries for PostgreSQL, S3 and Dask into .venv"
+	$(INSTALL) --editable '.[cluster]'
+	@touch $@

@@ -1,0 +1,85 @@
+"""Trains on a table that is never in memory, and reports the peak of private memory.
+
+The table is one seeded piece many times over, so its exact fit is that of the piece.
+"""
+
+import argparse
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks import inputs
+from benchmarks.service import Service
+from benchmarks.workbench import Failed, Workbench
+
+PIECE_ROWS, COLUMNS = 250_000, 20
+MEGABYTE = 2**20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=50_000_000, help="needs 500 B of disk a row")
+    copies = max(parser.parse_args().rows // PIECE_ROWS, 1)
+    piece = inputs.linear(PIECE_ROWS, COLUMNS)
+    print(f"{copies * PIECE_ROWS:,} rows of {COLUMNS} features, with 5-fold validation\n")
+    print("| Step | Seconds | Peak private memory of the server and its workers |\n|---|--:|--:|")
+    with Workbench(scale=1) as bench:
+        file = bench.folder / "table.parquet"
+        pl.concat([piece.lazy()] * copies).sink_parquet(file, compression="uncompressed")
+        limit = file.stat().st_size // MEGABYTE + 1
+        service = Service(bench, prefix=["env", f"ORDINATE_MAX_UPLOAD_MB={limit}"])
+        with measuring("Upload as Parquet", service):
+            dataset = service.upload_file(file)["id"]
+        file.unlink()
+        with measuring("Linear fit", service):
+            model = service.train(dataset)
+        check_against_memory(service, model["id"], piece)
+
+
+@contextmanager
+def measuring(step: str, service: Service) -> Iterator[None]:
+    server, has_ended = psutil.Process(service.process.pid), threading.Event()
+    readings = [private_memory(server)]
+
+    def watch() -> None:
+        while not has_ended.wait(0.05):
+            readings.append(private_memory(server))
+
+    threading.Thread(target=watch, daemon=True).start()
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        has_ended.set()
+    seconds = time.perf_counter() - started
+    print(f"| {step} | {seconds:.1f} | {max(readings) / MEGABYTE:,.0f} MB |", flush=True)
+
+
+def private_memory(server: psutil.Process) -> int:
+    """Without pages of mapped files, which the system takes back when it needs them."""
+    total = 0
+    for process in [server, *server.children(recursive=True)]:
+        with suppress(psutil.Error):
+            usage = process.memory_info()
+            total += usage.rss - usage.shared
+    return total
+
+
+def check_against_memory(service: Service, model: str, piece: pl.DataFrame) -> None:
+    features, target = piece.drop("y").to_numpy(), piece["y"].to_numpy()
+    terms = np.column_stack([features, np.ones(len(target))])
+    expected = terms[:1000] @ np.linalg.lstsq(terms, target)[0]
+    answer = service.post(f"/models/{model}/predict", json={"rows": features[:1000].tolist()})
+    difference = np.abs(answer.json()["predictions"] - expected).max()
+    if not difference < 1e-9:
+        raise Failed(f"Predictions differ by {difference:.1e} from least squares in memory.")
+    print(f"\nPredictions are within {difference:.0e} of least squares in memory.")
+
+
+if __name__ == "__main__":
+    main()
