@@ -106,7 +106,8 @@ class Tuned(Generic[E]):
 class Estimator(Spec):
     """A family's options. Its module is imported by the server, so solvers are imported late."""
 
-    searchable: ClassVar[bool] = True
+    searches_itself: ClassVar[bool] = False
+    """Whether it chooses among families and transforms, leaving no options to search."""
 
     @property
     def tunes(self) -> bool:

@@ -102,7 +102,7 @@ def _with(options: dict[str, Any], params: dict[str, JsonValue]) -> Estimator:
         if fault["type"] == "union_tag_not_found":
             reason = f"the estimator has no {fault['loc'][-1]} to search; give it one, with a kind"
         raise InvalidInput("invalid_search", f"The search cannot try {params}: {reason}.") from None
-    if not estimator.searchable:
+    if estimator.searches_itself:
         raise InvalidInput("invalid_search", "This estimator does its own search; remove search.")
     return estimator
 

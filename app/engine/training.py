@@ -133,7 +133,7 @@ def _assemble(plan: Plan, served: Rows, batch: Batch, outcome: _Outcome, monitor
     fitted = training.at(numbers)
     sample = Sample.of(batch, np.where(np.isnan(fitted), out_of_fold, fitted), out_of_fold)
     spec = plan.recipe.replace(estimator=outcome.tuned.estimator)
-    evidence = Evidence(spec, served.encoding, sample)
+    evidence = Evidence(spec, served.encoding, sample, plan.tunes)
     metrics = MetricsPair(
         train=training.errors.metrics(),
         validation=validation.errors.metrics() if validation else None,

@@ -53,6 +53,14 @@ def test_many_terms_on_few_rows_overfit():
     assert diagnosis(X, noise, validation=NO_VALIDATION) is None
 
 
+def test_a_tuned_model_that_predicts_well_is_not_called_overfit():
+    X, noise = draw(150)
+    data = matrix_table(X, np.sin(2 * X[:, 0]) * X[:, 1] + 2 * X[:, 2] + noise / 5)
+    report = fit(data, estimator={"kind": "kernel_ridge"}).report
+    assert report.metrics.validation.mse > 2 * report.metrics.train.mse
+    assert report.diagnosis.verdict == "good"
+
+
 @pytest.mark.parametrize(
     "give_away",
     [

@@ -15,6 +15,8 @@ OVERFIT_RATIO = 2.0
 # Shares of the target's variance: the least gap that counts as overfitting, the least skill,
 # and the least error in which a pattern is more than rounding.
 OVERFIT_GAP, LEAST_SKILL, LEAST_ERROR = 0.02, 0.01, 1e-6
+# Where cross-validation chose the model's size, a smaller gap is the price of the best error.
+TUNED_OVERFIT_GAP = 0.2
 
 
 def diagnose(evidence: Evidence, metrics: MetricsPair, leak: Leak | None) -> Diagnosis | None:
@@ -36,10 +38,12 @@ def diagnose(evidence: Evidence, metrics: MetricsPair, leak: Leak | None) -> Dia
 
 def _judge_fit(evidence: Evidence, train: Metrics, validation: Metrics) -> Diagnosis:
     variance = float(evidence.sample.actual.var())
-    if validation.mse > max(OVERFIT_RATIO * train.mse, train.mse + OVERFIT_GAP * variance):
+    gap = (TUNED_OVERFIT_GAP if evidence.tuned else OVERFIT_GAP) * variance
+    if validation.mse > max(OVERFIT_RATIO * train.mse, train.mse + gap):
+        step = _next_step(evidence, "more rows", "fewer terms", "a penalty")
         message = (
             f"The RMSE is {validation.rmse:.3g} on unseen rows but {train.rmse:.3g} on the "
-            f"training rows. {_next_step(evidence, 'more rows', 'fewer terms', 'a penalty')}"
+            f"training rows. {step}"
         )
         return Diagnosis(verdict="overfit", message=message)
     if train.mse > LEAST_ERROR * variance and (pattern := strongest_pattern(evidence)):
@@ -49,33 +53,45 @@ def _judge_fit(evidence: Evidence, train: Metrics, validation: Metrics) -> Diagn
             f"them. {_next_step(evidence, richer)}"
         )
         return Diagnosis(verdict="underfit", message=message)
+    return _judge_skill(evidence, validation, variance)
+
+
+def _judge_skill(evidence: Evidence, validation: Metrics, variance: float) -> Diagnosis:
     skill = 1 - validation.mse / variance if validation.r2 is None else validation.r2
     if skill < max(LEAST_SKILL, min(3 / validation.n, 0.5)):
         message = (
             f"On unseen rows the model does no better than the average (R² {skill:.2f}), and its "
-            f"errors show no pattern. {_next_step(evidence, 'other columns', 'more rows')}"
+            "errors show no pattern. Try other columns or more rows."
         )
         return Diagnosis(verdict="no_signal", message=message)
-    message = (
-        f"On unseen rows R² is {skill:.3g}, close to training, and the errors show no clear "
-        f"pattern. {_next_step(evidence) or 'Predict with interval=0.9 to get error bars.'}"
-    )
+    step = _try(_hints(evidence)) or "Predict with interval=0.9 to get error bars."
+    message = f"On unseen rows R² is {skill:.3g}, and the errors show no clear pattern. {step}"
     return Diagnosis(verdict="good", message=message)
 
 
 def _next_step(evidence: Evidence, *general: str) -> str:
-    steps = []
-    if _log_would_help(evidence):
+    if evidence.spec.estimator.searches_itself:
+        general = ("more rows", "a larger time_budget")
+    return _try([*_hints(evidence), *general])
+
+
+def _try(steps: list[str]) -> str:
+    *first, last = steps or [""]
+    return last and f"Try {', '.join(first)}{' or ' if first else ''}{last}."
+
+
+def _hints(evidence: Evidence) -> list[str]:
+    hints: list[str] = []
+    if evidence.residuals.var() <= LEAST_ERROR * evidence.y.var():
+        return hints
+    if not evidence.spec.estimator.searches_itself and _log_would_help(evidence):
         negative = evidence.sample.fitted.min() < 0
         reason = "some predictions are negative" if negative else "errors grow with the target"
-        steps.append(f'"target_transform": "log" ({reason})')
-    if evidence.residuals.var() > LEAST_ERROR * evidence.y.var() and (
-        codes := number_codes(evidence)
-    ):
+        hints.append(f'"target_transform": "log" ({reason})')
+    if codes := number_codes(evidence):
         listed = json.dumps([*evidence.spec.categorical, *codes], ensure_ascii=False)
-        steps.append(f'"categorical": {listed} (the numbers act as codes)')
-    *first, last = [*steps, *general] or [""]
-    return last and f"Try {', '.join(first)}{' or ' if first else ''}{last}."
+        hints.append(f'"categorical": {listed} (the numbers act as codes)')
+    return hints
 
 
 def _log_would_help(evidence: Evidence) -> bool:

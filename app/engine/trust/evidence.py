@@ -18,6 +18,8 @@ class Evidence:
     spec: Recipe
     encoding: Encoding
     sample: Sample
+    tuned: bool
+    """Whether cross-validation chose any of the options."""
 
     @cached_property
     def X(self) -> Floats:
