@@ -126,6 +126,7 @@ def test_a_sample_trains_with_auto_first(page, server):
     expect(menu(page, "Model")).to_have_value("auto")
     page.get_by_text("Model options").click()
     label(page, "Time budget").fill("2")
+    expect(label(page, "Members")).to_have_count(0)
     model = train(page, server)
     trials = server.get(model, "/search")["trials"]
     expect(region(page, "What was tried").get_by_role("row")).to_have_count(len(trials) + 1)

@@ -57,13 +57,14 @@ export function family({ kind, ...options }) {
 /** Nested options as `[dotted path, text]` pairs, without those that are unset. */
 export function flatten(options, prefix = "") {
   return Object.entries(options).flatMap(([name, value]) => {
-    if (value?.constructor === Object) return flatten(value, `${prefix}${name}.`);
+    if (isNested(value)) return flatten(value, `${prefix}${name}.`);
     const text = [value ?? []].flat().map(optionText).join(", ");
     return text ? [[prefix + name, text]] : [];
   });
 }
 
+const isNested = (value) => [value].flat().some((each) => each?.constructor === Object);
+
 function optionText(value) {
-  if (typeof value === "object") return JSON.stringify(value);
   return typeof value === "number" && !Number.isInteger(value) ? number(value) : String(value);
 }

@@ -23,7 +23,7 @@ export class Trials {
 /** `context.columns`, if given, are the choices for any option that takes a plain string. */
 export function optionGroup(properties, context = {}) {
   const controls = Object.entries(properties)
-    .filter(([, schema]) => schema.const === undefined)
+    .filter(([, schema]) => schema.const === undefined && !listsObjects(schema))
     .map(([name, schema]) => [name, optionControl(name, schema, context)]);
   const given = () => controls.map(([name, control]) => [name, control.read()]);
   return {
@@ -33,6 +33,12 @@ export function optionGroup(properties, context = {}) {
     ),
     read: () => Object.fromEntries(given().filter(([, value]) => value !== undefined)),
   };
+}
+
+/** Such a list is a record of what training chose, not something to type. */
+function listsObjects(schema) {
+  const items = alternatives(schema).flatMap(({ items }) => (items ? alternatives(items) : []));
+  return items.some(({ type }) => type === "object");
 }
 
 function optionControl(name, schema, context) {

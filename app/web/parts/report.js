@@ -64,16 +64,17 @@ const UNCERTAINTY = [
 const pValue = (p) => (p === null ? "–" : p < 0.001 ? "< 0.001" : p.toFixed(3));
 
 export function trialsCard(trials) {
-  const options = ({ params }) =>
-    flatten(params)
-      .map((pair) => pair.join(" = "))
-      .join("; ");
   const columns = [
-    { title: "Options", cell: (trial) => [options(trial), trial.error && h("small", trial.error)] },
+    { title: "Options", cell: trialOptions },
     { title: "MSE", numeric: true, cell: ({ mse }) => number(mse) },
   ];
   const note = h("p.muted", "Best first, by their error within the training rows.");
   return card("What was tried", note, longTable("Trials", columns, trials));
+}
+
+function trialOptions({ params: { family, ...options }, error }) {
+  const pairs = flatten(options).map((pair) => pair.join(" = "));
+  return [family && h("strong", words(family), " "), pairs.join("; "), error && h("small", error)];
 }
 
 export function settings({ spec }) {
@@ -85,10 +86,10 @@ export function settings({ spec }) {
 }
 
 function longTable(label, columns, items) {
-  const shown = items.slice(0, MAX_ROWS);
-  const size = `${shown.length < items.length ? `${MAX_ROWS} of` : "all"} ${count(items.length, "row")}`;
+  const share = items.length > MAX_ROWS ? `the first ${MAX_ROWS} of` : "all";
   return [
-    h("div.tall", table(label, columns, shown)),
-    items.length > ROWS_IN_SIGHT && h("small", `Scroll for ${size}.`),
+    h("div.tall", table(label, columns, items.slice(0, MAX_ROWS))),
+    items.length > ROWS_IN_SIGHT &&
+      h("small", `Scroll for ${share} ${count(items.length, "row")}.`),
   ];
 }

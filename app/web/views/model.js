@@ -37,21 +37,21 @@ async function results(model, aliases, signal) {
   ]);
   const row = rowForm(model.features, schema);
   const curl = curlSnippet(namesOf(model, aliases)[0] ?? model.id, row);
-  const panels = [
-    h("div.stack", plotsCard(model, trials.length > 0, signal), findings(model, trials)),
-    h("div.stack", predictRowCard(model, row), file),
-  ];
+  const wide = [plotsCard(model, trials.length > 0, signal), ...findings(model, trials)];
+  const narrow = [predictRowCard(model, row)];
+  (wide.length > 1 ? narrow : wide).push(file); // under whichever side is shorter
   return [
     verdict(model),
     warnings(model.warnings),
     metricTiles(model),
-    h("div.split", panels),
+    h("div.split", h("div.stack", wide), h("div.stack", narrow)),
     card("Call it from your code", h("div.split", h("div.stack", curl), aliasForm(model))),
   ];
 }
 
 function findings(model, trials) {
-  return [model.weights && later(coefficientsCard(model)), trials.length > 0 && trialsCard(trials)];
+  const coefficients = model.weights && later(coefficientsCard(model));
+  return [coefficients, trials.length > 0 && trialsCard(trials)].filter(Boolean);
 }
 
 function title(model, aliases) {

@@ -22,7 +22,7 @@ const SAMPLES = [
     target: "y",
     title: "A curve",
     about:
-      "500 noisy points that no straight line fits. Train Linear, then Auto, and compare the two.",
+      "500 noisy points that no straight line fits. Train Linear, then Auto, to see the difference.",
   },
 ];
 
