@@ -86,10 +86,9 @@ def _faults(model: Model) -> Iterator[str]:
 def _is_sound(feature: Input) -> bool:
     if isinstance(feature, CategoryInput):
         return feature.column.type != "date" and len(feature.shares) == len(feature.terms) + 1
-    # Showing a value fails for a date that no calendar holds.
-    values = feature.low, feature.mean, feature.high
     in_order = feature.low <= feature.high and math.isfinite(feature.high - feature.low)
-    return feature.column.type == feature.kind and in_order and all(map(feature.show, values))
+    # Warnings show the mean, which fails for a date that no calendar holds.
+    return feature.column.type == feature.kind and in_order and bool(feature.show(feature.mean))
 
 
 def _has_whole_findings(model: Model) -> bool:
@@ -123,7 +122,6 @@ def _reproduces_its_sample(model: Model) -> bool:
 def _try_every_answer(model: Model) -> None:
     schema = row_schema(model)
     rows = RowReader(model.columns).read(orjson.loads(orjson.dumps(schema))["examples"])
-    RowReader([*model.columns, model.target])
     X = np.hstack([_sweep(feature) for feature in model.encoding.inputs])
     fitted = model.predictor.predict(X)
     margins = [

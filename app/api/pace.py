@@ -10,9 +10,7 @@ from starlette.concurrency import run_in_threadpool
 # The interpreter's switch interval: work in a thread may keep the loop waiting as long.
 QUICK_SECONDS = 0.005
 MAX_KINDS = 64
-# A request this small costs mostly misses of the processor's instruction cache. It yields before
-# and after its work, so that concurrent ones pass each stage together, with its code at hand.
-COHORT_ROWS = 16
+FEW_ROWS = 16
 
 Result = TypeVar("Result")
 
@@ -27,27 +25,29 @@ class Pace:
         self._quick_rows: dict[Hashable, int] = {}
 
     async def run(self, kind: Hashable, rows: int, work: Callable[[], Result]) -> Result:
-        if rows <= self._quick_rows.get(kind, -1):
-            if rows <= COHORT_ROWS:
-                await asyncio.sleep(0)
-            started, result = time.perf_counter(), work()
-            if time.perf_counter() - started > QUICK_SECONDS:
-                self._quick_rows[kind] = rows // 2 - 1
-            if rows <= COHORT_ROWS:
-                await asyncio.sleep(0)
+        if rows > self._quick_rows.get(kind, -1):
+            result, seconds = await run_in_threadpool(_timed, work)
+        elif rows > FEW_ROWS:
+            result, seconds = _timed(work)
+        else:
+            # So few rows cost mostly misses of the processor's instruction cache. Yielding lets
+            # concurrent requests pass each stage together, while its code is at hand.
+            await asyncio.sleep(0)
+            result = work()
+            await asyncio.sleep(0)
             return result
-        return await self._run_in_thread(kind, rows, work)
-
-    async def _run_in_thread(self, kind: Hashable, rows: int, work: Callable[[], Result]) -> Result:
-        result, seconds = await run_in_threadpool(_timed, work)
-        if seconds <= QUICK_SECONDS:
-            if len(self._quick_rows) >= MAX_KINDS:
-                self._quick_rows.clear()
-            self._quick_rows[kind] = max(rows, self._quick_rows.get(kind, 0))
+        self._learn(kind, rows, seconds)
         return result
+
+    def _learn(self, kind: Hashable, rows: int, seconds: float) -> None:
+        known = self._quick_rows.pop(kind, -1)
+        if len(self._quick_rows) >= MAX_KINDS:
+            self._quick_rows.clear()
+        is_quick = seconds <= QUICK_SECONDS
+        self._quick_rows[kind] = max(known, rows) if is_quick else min(known, rows // 2 - 1)
 
 
 def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    """By processor time, which leaves out the wait for the GIL."""
+    """By processor time, which leaves out waiting for the GIL or for a core."""
     started = time.thread_time()
     return work(), time.thread_time() - started

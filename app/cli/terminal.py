@@ -7,11 +7,13 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.progress import Progress
 
 # Control characters, and those that reorder the text around them.
@@ -23,7 +25,8 @@ def printable(text: str) -> str:
 
 
 def say(sentence: str) -> None:
-    typer.echo(printable(sentence), err=True)
+    """Through the console of the progress bars, which puts it above one that is showing."""
+    _stderr().out(printable(sentence), highlight=False)
 
 
 def fail(sentence: str) -> NoReturn:
@@ -63,10 +66,16 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 
 
 def progress_bar() -> "Progress":
-    from rich.console import Console
     from rich.progress import Progress
 
-    return Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    return Progress(console=_stderr(), transient=True, disable=not sys.stderr.isatty())
+
+
+@cache
+def _stderr() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)
 
 
 def _cell(value: object) -> str:

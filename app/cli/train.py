@@ -32,6 +32,9 @@ def train(
     sheet: options.Sheet = None,
     date_format: options.DateFormat = None,
     missing: options.Missing = None,
+    labels: Annotated[
+        list[str] | None, Option(help="A column to read as text; repeatable.")
+    ] = None,
     url: options.Url = options.LOCAL_URL,
     as_json: options.AsJson = False,
 ) -> None:
@@ -39,7 +42,7 @@ def train(
     client, request = Client(url), _parse_spec(spec, estimator)
     request |= given({"exclude": exclude, "categorical": categorical, "name": name})
     form = given({"target": target, "features": feature, "spec": json.dumps(request)})
-    query = {option: context.params[option] for option in options.READ_OPTIONS}
+    query = {option: context.params[option] for option in (*options.READ_OPTIONS, "labels")}
     with uploading(file) as upload:
         record = client.json("POST", "/models", query, data=form, files={"file": upload})
     if wait:

@@ -14,8 +14,6 @@ class Clock:
     def thread_time(self):
         return self.now
 
-    perf_counter = thread_time
-
 
 @pytest.fixture
 def ran_on_loop(monkeypatch):
@@ -41,5 +39,5 @@ def test_only_what_was_seen_to_be_quick_runs_on_the_loop(ran_on_loop):
 
 
 def test_work_that_turns_slow_leaves_the_loop(ran_on_loop):
-    ran_on_loop(1, 0.001)
-    assert [ran_on_loop(1, 1.0) for _ in range(3)] == [True, False, False]
+    ran_on_loop(100, 0.001)
+    assert [ran_on_loop(100, 1.0) for _ in range(3)] == [True, False, False]

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import zipfile
 
 import numpy as np
@@ -50,6 +51,15 @@ def test_a_file_that_is_no_whole_model_is_refused_and_nothing_is_kept(server, ca
         response = server.http.post("/models/import?name=refused", content=content)
         problem(response, 422, "invalid_model_file")
     assert answer(server.http.get("/models?name=refused"))["items"] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere only the time is limited")
+def test_a_small_file_that_asks_for_huge_memory_is_refused(server):
+    model = server.train(CARS, "mpg", features=["origin"])
+    levels = {"levels": list(map(str, range(10**5))), "shares": [1e-5] * 10**5}
+    exported = server.http.get(f"/models/{model['id']}/export").content
+    doctored = rewritten(exported, lambda model: model["encoding"]["inputs"][0].update(levels))
+    problem(server.http.post("/models/import", content=doctored), 422, "invalid_model_file")
 
 
 def mixed_model(estimator):
