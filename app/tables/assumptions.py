@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from app.engine.table import ColumnProfile
 from app.errors import Notice
 from app.tables import dates
-from app.tables.inference import FRACTIONS
 from app.tables.options import ReadOptions
-from app.tables.spelling import DATES, NUMBERS, Kind, quoted
+from app.tables.spelling import DATES, FRACTIONS, NUMBERS, Kind, quoted
 from app.tables.survey import Evidence
 
 DATE_NAME = re.compile(r"date|datum|fecha|\bday\b", re.IGNORECASE)

@@ -26,6 +26,12 @@ def encode(texts: Sequence[str | None]) -> Labels:
     return Labels(np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts)), values)
 
 
+def recode(codes: Integers, texts: Sequence[str | None]) -> Labels:
+    """Labels for codes that now stand for `texts`, in which some may repeat or be gaps."""
+    distinct = encode(texts)
+    return Labels(np.append(distinct.codes, np.int32(-1))[codes], distinct.values)
+
+
 def json_text(value: object) -> str | None:
     """A decoded JSON value as a file would spell it."""
     if value is None or isinstance(value, str):
@@ -136,8 +142,7 @@ class Cells:
         raw = self.verbatim()
         if self.native is None and not column.markers and spelling.are_labels(raw.values):
             return raw
-        cleaned = encode([spelling.label(text, column.markers) for text in raw.values])
-        return Labels(np.append(cleaned.codes, np.int32(-1))[raw.codes], cleaned.values)
+        return recode(raw.codes, [spelling.label(text, column.markers) for text in raw.values])
 
     def to_numbers(self, column: ColumnSchema, place: Callable[[int], str]) -> Floats:
         """`place` names a row in a refusal."""

@@ -30,13 +30,16 @@ def file_blocks(
     placed = list(
         zip(sheet_positions(columns, sheet, options.header_row == 0), columns, strict=True)
     )
-    survey, totals = Survey(width, options), Totals(width, options)
+    survey = Survey(width, options)
     survey.add(sheet.head)
-    is_empty = True
-    for chunk in sheet.chunks(_expected(_restyled(placed, survey), survey)):
+    expected = _expected(_restyled(placed, survey), survey)
+    numeric = {at for at, column in placed if column.is_numeric}
+    summed = [at in numeric or bool(c and c.is_numeric) for at, c in enumerate(expected)]
+    totals, is_empty = Totals(summed, options), True
+    for chunk in sheet.chunks(expected):
         _refuse_totals(totals, chunk)
         if sheet.read_all:
-            survey.add(chunk)
+            survey.add(chunk, only=numeric)
         is_empty = False
         yield to_block(chunk, _restyled(placed, survey), verbatim_text=True)
     if is_empty:
@@ -52,7 +55,7 @@ def _expected(placed: Placed, survey: Survey) -> Expected:
     """A column that is wanted as labels, even if also as numbers, must keep its text."""
     unwanted = ColumnSchema(name="", type="number", decimal=file_style(survey).decimal)
     expected = [
-        unwanted if column.values and not column.words else None for column in survey.columns
+        unwanted if column.values and not column.is_nominal else None for column in survey.columns
     ]
     for at, column in sorted(placed, key=lambda pair: not pair[1].is_numeric):
         expected[at] = column

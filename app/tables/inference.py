@@ -12,10 +12,9 @@ from app.tables.numbers import Mark, is_currency, is_unit
 from app.tables.options import ReadOptions
 from app.tables.profiling import is_named_like_key
 from app.tables.sheet import Sheet
-from app.tables.spelling import DATES, NUMBERS, Kind, quoted
+from app.tables.spelling import DATES, FRACTIONS, NUMBERS, Kind, quoted
 from app.tables.survey import Evidence, Survey
 
-FRACTIONS = NUMBERS - {Kind.WHOLE, Kind.PADDED}
 _CODE = re.compile(r"[0-9]{0,20}[A-Z][-A-Z]{0,9}[0-9]+[-A-Z0-9]*|[0-9]+[A-Z]{1,3}|[0-9]+-[0-9]{4}")
 _CODE_NAME = re.compile(r"code|zip|postal", re.IGNORECASE)
 

@@ -53,7 +53,7 @@ def _ingest(sheet: Sheet, options: ReadOptions, destination: Path) -> TableProfi
 class Ingestion:
     def __init__(self, sheet: Sheet, options: ReadOptions, destination: Path) -> None:
         self.sheet, self.options, self.destination = sheet, options, destination
-        self.totals = Totals(len(sheet.header), options)
+        self.totals = Totals([True] * len(sheet.header), options)
         self.head = self.totals.remove(sheet.head)
         self.survey = Survey(len(sheet.header), options)
         self.survey.add(self.head)
@@ -83,7 +83,7 @@ class Ingestion:
         return None
 
     def _chunks(self, columns: Sequence[ColumnSchema]) -> Iterator[Chunk]:
-        self.totals = Totals(len(columns), self.options)
+        self.totals = Totals([column.type == "number" for column in columns], self.options)
         return self.totals.removed_from(self.sheet.chunks(columns))
 
     def _surveyed(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -105,7 +105,7 @@ class Ingestion:
                 profiler.add(block)
                 writer.add(block)
             profile = self._profile(profiler)
-            writer.finish(profile)
+            writer.finish(profile, profiler.respellings())
         return profile
 
     def _profile(self, profiler: Profiler) -> TableProfile:

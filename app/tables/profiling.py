@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.table import Block, ColumnProfile, ColumnSchema, Labels
+from app.engine.table import Block, ColumnProfile, ColumnSchema, Labels, loosely
 from app.errors import Notice
 from app.tables.spelling import normal_form, quoted
 
@@ -123,16 +126,21 @@ class LabelTally:
         self.column = column
         self.missing = 0
         self.distinct = Distinct()
-        self.first_labels: dict[str, None] = {}
+        self.counts: Counter[str] = Counter()
+        """Empty once there are too many labels to compare."""
 
     def add(self, labels: Labels) -> None:
         counts = np.bincount(labels.codes + 1, minlength=1)
         self.missing += int(counts[0])
-        if len(self.distinct.seen) < TRACKED_VALUES:
-            used = [labels.values[code] for code in np.flatnonzero(counts[1:]).tolist()]
-            self.distinct.add(np.fromiter(map(hash, used), np.int64), int(counts[1:].sum()))
-            if len(self.first_labels) < COMPARED_LABELS:
-                self.first_labels |= dict.fromkeys(used[:COMPARED_LABELS])
+        if len(self.distinct.seen) >= TRACKED_VALUES:
+            return
+        codes = np.flatnonzero(counts[1:])
+        used = [labels.values[code] for code in codes.tolist()]
+        self.distinct.add(np.fromiter(map(hash, used), np.int64), int(counts[1:].sum()))
+        if len(self.distinct.seen) > COMPARED_LABELS:
+            self.counts.clear()
+        else:
+            self.counts.update(dict(zip(used, counts[codes + 1].tolist(), strict=True)))
 
     @property
     def is_text(self) -> bool:
@@ -141,21 +149,38 @@ class LabelTally:
         return (count > 20 and share > 0.5) or (count >= 5 and share > 0.9)
 
     def profile(self) -> ColumnProfile:
-        held = {"missing": self.missing, "distinct": len(self.distinct.seen)}
+        distinct = len(self.distinct.seen) - len(self.respellings)
+        held = {"missing": self.missing, "distinct": distinct}
         kind = {"type": "text" if self.is_text else "category"}
         return ColumnProfile(**dict(self.column) | held | kind)
 
-    def look_alikes(self) -> Iterator[Notice]:
-        by_outline: dict[str, str] = {}
-        for label in () if self.is_text else self.first_labels:
-            other = by_outline.setdefault(normal_form(label).casefold().rstrip("."), label)
-            if other != label:
-                message = (
-                    f"Column {self.column.name!r} has both {quoted(other)} and {quoted(label)}, "
-                    "which count as different values; spell them alike if they are the same."
-                )
-                yield Notice(code="similar_labels", message=message, column=self.column.name)
-                return
+    def _look_alikes(self, outline: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+        """Each label that has the outline of a commoner one, with that one."""
+        commonest: dict[str, str] = {}
+        for label, _ in () if self.is_text else self.counts.most_common():
+            if (usual := commonest.setdefault(outline(label), label)) != label:
+                yield label, usual
+
+    @cached_property
+    def respellings(self) -> dict[str, str]:
+        """A rare LYON beside many Lyon is a slip. Short codes, such as mW and MW, may differ."""
+        return {
+            label: usual
+            for label, usual in self._look_alikes(loosely)
+            if len(label) > 2 and self.counts[usual] >= 3 * self.counts[label]
+        }
+
+    def notices(self) -> Iterator[Notice]:
+        alike = dict(self._look_alikes(lambda label: loosely(normal_form(label)).rstrip(".")))
+        apart = {label: usual for label, usual in alike.items() if label not in self.respellings}
+        for pairs, code, outcome in (
+            (self.respellings, "labels_merged", "they are read as one"),
+            (apart, "similar_labels", "they count as two, so spell them alike if they are one"),
+        ):
+            for label, usual in islice(pairs.items(), 1):
+                name = self.column.name
+                message = f"Column {name!r} has {quoted(label)} and {quoted(usual)}; {outcome}."
+                yield Notice(code=code, message=message, column=name, count=len(pairs))
 
 
 class Profiler:
@@ -176,4 +201,7 @@ class Profiler:
         return [tally.profile() for tally in self._tallies]
 
     def notices(self) -> list[Notice]:
-        return [notice for tally in self._labels for notice in tally.look_alikes()]
+        return [notice for tally in self._labels for notice in tally.notices()]
+
+    def respellings(self) -> dict[str, dict[str, str]]:
+        return {tally.column.name: tally.respellings for tally in self._labels if tally.respellings}

@@ -57,6 +57,7 @@ class Kind(Enum):
 NUMBERS = frozenset(
     (Kind.WHOLE, Kind.PADDED, Kind.POINT, Kind.COMMA, Kind.OPEN_POINT, Kind.OPEN_COMMA)
 )
+FRACTIONS = NUMBERS - {Kind.WHOLE, Kind.PADDED}
 DATES = frozenset((Kind.DATE, Kind.MONTH, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.OPEN_DATE))
 
 

@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from app.engine.base import Floats
 from app.engine.table import Block, ColumnSchema, Labels, TableProfile
 from app.errors import Conflict
+from app.tables.cells import recode
 
 VERSION = 1
 SIGNATURE = b"ORDTABLE"
@@ -45,6 +46,8 @@ class Index(BaseModel):
     numbers: list[str]
     labels: list[str]
     blocks: list[BlockPart]
+    respellings: dict[str, dict[str, str]] = {}
+    """By column, labels to read as others. They are known only once every block is written."""
 
 
 class TableWriter:
@@ -58,10 +61,16 @@ class TableWriter:
         labels = [self._append_labels(column) for column in block.labels]
         self._blocks.append(BlockPart(rows=len(block), numbers_at=numbers_at, labels=labels))
 
-    def finish(self, profile: TableProfile) -> None:
+    def finish(self, profile: TableProfile, respellings: dict[str, dict[str, str]]) -> None:
         numbers = [column.name for column in self._columns if column.is_numeric]
         labels = [column.name for column in self._columns if not column.is_numeric]
-        index = Index(profile=profile, numbers=numbers, labels=labels, blocks=self._blocks)
+        index = Index(
+            profile=profile,
+            numbers=numbers,
+            labels=labels,
+            blocks=self._blocks,
+            respellings=respellings,
+        )
         document = index.model_dump_json().encode()
         self._file.write(document + TRAILER.pack(len(document), VERSION, SIGNATURE))
 
@@ -98,7 +107,7 @@ class StoredTable:
         part, numbers, labels = self._index.blocks[index], self._numbers, self._labels
         return Block(
             self._read_numbers(part, [numbers[name] for name in names if name not in labels]),
-            [self._read_labels(part, labels[name]) for name in names if name in labels],
+            [self._read_labels(part, name) for name in names if name in labels],
         )
 
     def _read_numbers(self, part: BlockPart, positions: list[int]) -> Floats:
@@ -110,10 +119,13 @@ class StoredTable:
         is_run = positions == list(range(first, stop))
         return (span if is_run else span[np.array(positions) - first]).T
 
-    def _read_labels(self, part: BlockPart, position: int) -> Labels:
-        codes_at, values_at, size = dict(part.labels[position]).values()
-        data = self._read(codes_at, values_at + size - codes_at)
-        return Labels(np.frombuffer(data, "<i4", part.rows), orjson.loads(data[-size:]))
+    def _read_labels(self, part: BlockPart, name: str) -> Labels:
+        at = part.labels[self._labels[name]]
+        data = self._read(at.codes_at, at.values_at + at.values_size - at.codes_at)
+        codes, values = np.frombuffer(data, "<i4", part.rows), orjson.loads(data[-at.values_size :])
+        if usual := self._index.respellings.get(name):
+            return recode(codes, [usual.get(value, value) for value in values])
+        return Labels(codes, values)
 
     def _read(self, start: int, size: int) -> memoryview:
         if self._mapped is not None:

@@ -13,7 +13,7 @@ from app.tables import dates, spelling
 from app.tables.cells import Cells
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk
-from app.tables.spelling import NUMBERS, Kind, Reading
+from app.tables.spelling import FRACTIONS, NUMBERS, Kind, Reading
 
 ENOUGH_DISTINCT = 50
 WORDY_SAMPLE = 500
@@ -63,9 +63,15 @@ class Evidence:
             self._add_text(known[code] if known else _read(text, options), text, row, count * step)
 
     @property
+    def is_nominal(self) -> bool:
+        """Whether it has words, or digits with leading zeros."""
+        return bool(self.words) or self.kinds[Kind.PADDED] > 0
+
+    @property
     def is_wordy(self) -> bool:
-        """So plainly not numbers that a sample of the remaining rows will do."""
-        return len(self.words) >= ENOUGH_DISTINCT and not self.values
+        """So plainly names or codes that a sample of the remaining rows will do."""
+        are_codes = self.kinds[Kind.PADDED] >= ENOUGH_DISTINCT and not self.count(FRACTIONS)
+        return are_codes or (len(self.words) >= ENOUGH_DISTINCT and not self.values)
 
     def _add_native(self, cells: Cells) -> None:
         assert cells.native is not None
@@ -110,6 +116,6 @@ class Survey:
         self.options = options
         self.columns = [Evidence() for _ in range(width)]
 
-    def add(self, chunk: Chunk) -> None:
-        for evidence, cells in zip(self.columns, chunk.columns, strict=True):
-            evidence.add(cells, chunk.rows, self.options)
+    def add(self, chunk: Chunk, only: Iterable[int] | None = None) -> None:
+        for at in range(len(self.columns)) if only is None else only:
+            self.columns[at].add(chunk.columns[at], chunk.rows, self.options)

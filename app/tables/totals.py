@@ -1,7 +1,7 @@
 """Rows that sum up the rows above them, and so are not observations."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -59,11 +59,12 @@ Columns = list[list[tuple[ColumnSum, Floats]]]
 class Totals:
     """Removes them from a table's chunks, and remembers which they were."""
 
-    def __init__(self, width: int, options: ReadOptions) -> None:
+    def __init__(self, may_be_numbers: Sequence[bool], options: ReadOptions) -> None:
+        self._may_be_numbers = may_be_numbers
         self.rows: list[int] = []
         self._options = options
         self._kept = 0
-        self._sums = [(ColumnSum(), ColumnSum()) for _ in range(width)]
+        self._sums = [(ColumnSum(), ColumnSum()) for _ in may_be_numbers]
 
     def removed_from(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         return (kept for kept in map(self.remove, chunks) if len(kept))
@@ -71,7 +72,8 @@ class Totals:
     def remove(self, chunk: Chunk) -> Chunk:
         if not len(chunk):
             return chunk
-        pairs = zip(self._sums, map(self._readings, chunk.columns), strict=True)
+        readings = map(self._readings, chunk.columns, self._may_be_numbers)
+        pairs = zip(self._sums, readings, strict=True)
         columns = [list(zip(sums, values, strict=False)) for sums, values in pairs if values]
         is_total = _is_labelled(chunk)
         with np.errstate(all="ignore"):
@@ -85,8 +87,8 @@ class Totals:
         self.rows += chunk.rows[is_total].tolist()
         return chunk.take(~is_total) if is_total.any() else chunk
 
-    def _readings(self, cells: Cells) -> list[Floats]:
-        if cells.native_dates or (cells.native is None and _starts_with_words(cells)):
+    def _readings(self, cells: Cells, may_be_numbers: bool) -> list[Floats]:
+        if not may_be_numbers or cells.native_dates or _starts_with_words(cells):
             return []
         readings = cells.readings(self._options.missing, self._options.date_format)
         points = [r.first if r.kind in NUMBERS else np.nan for r in readings]
@@ -141,7 +143,8 @@ def _has_unusual_gap(chunk: Chunk, labelled: Mask) -> Mask:
 
 
 def _starts_with_words(cells: Cells) -> bool:
-    assert cells.text is not None
+    if cells.native is not None or cells.text is None:
+        return False
     return not any(read(text).kind in NUMBERS for text in cells.text.values[:4])
 
 

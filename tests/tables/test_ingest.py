@@ -293,6 +293,13 @@ def test_repeats_are_seen_past_the_tracked_values(files, monkeypatch):
     assert not files.upload(beside_y(days)).columns["x"].unique
 
 
+@pytest.mark.usefixtures("any_size")
+def test_a_rare_slip_of_letter_case_joins_its_label(files):
+    upload = files.upload(beside_y(["LYON", "mW", *["Lyon", "MW"] * 100]))
+    assert upload.cells["x"] == ["Lyon", "mW", *["Lyon", "MW"] * 100]
+    assert (upload.columns["x"].distinct, upload.codes) == (3, ["labels_merged", "similar_labels"])
+
+
 def test_doubtful_columns_are_reported(files):
     assert files.upload(beside_y(["Lyon", "lyon", "Pau"] * 3)).codes == ["similar_labels"]
     assert files.upload(beside_y([1, 2, "3+"] * 3)).codes == ["mixed_column"]
