@@ -38,9 +38,10 @@ class Fit:
     request: dict[str, Any]
     goals: dict[str, float]
     tolerance: float = 1e-6
+    least_rows: int = 300
 
     def __call__(self, bench: Workbench) -> Contest:
-        table = self.table(bench.size(self.rows) + FRESH_ROWS)
+        table = self.table(bench.size(self.rows, self.least_rows) + FRESH_ROWS)
         known, fresh = table.head(-FRESH_ROWS), table.tail(FRESH_ROWS)
         service = Service(bench)
         dataset = service.upload(known)
@@ -172,6 +173,7 @@ FITS = [
         {"estimator": NETWORK},
         {"sklearn": 2},
         tolerance=0.1,
+        least_rows=20_000,  # with fewer steps, the error depends on the random start
     ),
 ]
 

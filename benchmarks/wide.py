@@ -179,6 +179,7 @@ EXPLAIN = "/models/{}/predict?explain=true"
 INFER = "/v2/models/{}/infer"
 CASES = {
     **{f"upload-{suffix}": Feature(partial(upload, suffix=suffix), 10_000) for suffix in WRITERS},
+    "upload-json": Feature(partial(upload, suffix="json"), 3000),  # under the limit on JSON
     "upload-xlsx": Feature(partial(upload, suffix="xlsx"), 1000),
     **{f"train-{family}": Feature(partial(train, family=family), 500) for family in FAMILIES},
     **{

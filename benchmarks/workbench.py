@@ -15,6 +15,7 @@ import httpx
 ROOT = Path(__file__).parents[1]
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 120
+STOP_SECONDS = 10
 # It drops an idle connection before a server would.
 HTTP = httpx.Client(timeout=320, trust_env=False, limits=httpx.Limits(keepalive_expiry=2))
 
@@ -77,8 +78,12 @@ class Workbench(ExitStack):
 
 
 def stop(process: subprocess.Popen[str]) -> None:
-    """End a process from `Workbench.spawn`, and its children."""
+    """End a process from `Workbench.spawn`, and its children, if need be by force."""
     if process.poll() is None:
+        os.killpg(process.pid, signal.SIGTERM)
+    try:
+        process.wait(STOP_SECONDS)
+    except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
