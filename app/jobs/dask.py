@@ -18,7 +18,9 @@ from app.store.queue import Job
 from app.store.store import Store
 
 WATCH_SECONDS = 0.5
-ANSWER_SECONDS = 10
+CONNECT_SECONDS = 5
+# Giving up on a scheduler starts its jobs over, so one that is merely busy gets time.
+ANSWER_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
@@ -96,23 +98,24 @@ class DaskExecutor:
 
     def close(self) -> None:
         self._stack.close()
-        self._disconnect()
+        self._disconnect(cluster_lost())
 
     def _watch(self) -> None:
         try:
             threads = self._count_threads()
         except Exception:
-            self._disconnect()
+            self._disconnect(cluster_lost())
             raise
         if self._threads and not threads:
             log.warning("The Dask cluster has no workers left; jobs will wait in the queue")
-            self._disconnect()
+            # Counted against the jobs, or one that kills every worker would do so for ever.
+            self._disconnect(WorkerLost())
         self._threads = threads
 
     def _count_threads(self) -> int:
         if self._client is None:
             self._client = distributed.Client(
-                self._address, timeout=ANSWER_SECONDS, set_as_default=False
+                self._address, timeout=CONNECT_SECONDS, set_as_default=False
             )
         scheduler = self._client.scheduler
         if scheduler is None:
@@ -120,13 +123,13 @@ class DaskExecutor:
         counts = self._client.sync(scheduler.ncores, callback_timeout=ANSWER_SECONDS)
         return sum(counts.values())
 
-    def _disconnect(self) -> None:
+    def _disconnect(self, reason: Exception) -> None:
         client, self._client, self._threads = self._client, None, 0
         for run in self._runs:
-            run.end(cluster_lost())
+            run.end(reason)
         if client is not None:
             with suppress(OSError):
-                client.close(timeout=ANSWER_SECONDS)
+                client.close(timeout=CONNECT_SECONDS)
 
 
 def _for_workers(settings: Settings, local_root: Path | None) -> Settings:

@@ -45,6 +45,13 @@ class JobBackend(DaskDistributedBackend):  # type: ignore[misc]
         self._settings = settings
         self._job = job
 
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        try:
+            return max(int(super().effective_n_jobs(n_jobs)), 1)
+        # A client that has lost its scheduler fails in many ways, and none is the job's fault.
+        except Exception as error:
+            raise cluster_lost() from error
+
     def submit(self, batch: Any, callback: Callable[[object], None]) -> Future[Any]:
         batch.items = [(_run, (self._settings, self._job, _pack(call)), {}) for call in batch.items]
         future: Future[Any] = super().submit(batch, callback)

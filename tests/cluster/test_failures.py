@@ -76,14 +76,19 @@ def test_a_job_that_keeps_losing_its_worker_fails(cluster, replica, store):
 
 
 @pytest.mark.parametrize("lost", ["the scheduler", "every worker"])
-def test_without_dask_jobs_wait_and_predictions_go_on(cluster, replica, served, undisturbed, lost):
+def test_without_dask_jobs_wait_and_predictions_go_on(
+    cluster, replica, store, served, undisturbed, lost
+):
     job = start_slow_job(replica)
-    # Workers stop by themselves once their scheduler has gone; this spares the wait.
-    for daemon in [cluster.scheduler] * (lost == "the scheduler") + cluster.workers:
+    eventually(lambda: workers_with_pieces(cluster))
+    for daemon in [cluster.scheduler] if lost == "the scheduler" else cluster.workers:
         daemon.kill()
+    # Workers exit by themselves once their scheduler has gone.
+    eventually(lambda: not any(worker.is_running for worker in cluster.workers), 120)
     eventually(lambda: replica.get(job)["status"] == "queued")
     later = answer(replica.submit(CARS, "mpg", wait=1, features=CAR_FEATURES), 202)
     assert later["status"] == "queued"
+    assert (tries(store, job)[1] > 0) == (lost == "every worker")
     assert served()
     answer(replica.http.get("/ready"))
 

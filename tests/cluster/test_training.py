@@ -1,20 +1,31 @@
 """Fits on Dask, against the same fits on one machine."""
 
 import io
+import time
+from contextlib import closing
 
 import numpy as np
 import polars as pl
 import pytest
+from distributed import secede
+from joblib import parallel_config
 
+from app.engine.monitor import Cancelled, Monitor
+from app.engine.parallel import spread
+from app.engine.recipe import Recipe
+from app.jobs.spreading import JobBackend
+from app.settings import Settings
+from app.store.queue import Order
+from app.store.store import Store
 from tests.cluster.jobs import (
     MANY_CARS,
     descent,
     outcome,
     running_tasks,
     start_slow_job,
-    workers_with_pieces,
 )
 from tests.server import CAR_FEATURES, CARS, answer, eventually
+from tests.store.conftest import add_cars
 
 
 def table_of_many_blocks():
@@ -30,15 +41,15 @@ def table_of_many_blocks():
     return file.getvalue()
 
 
-def pieces_run(cluster):
+def pieces_since(cluster, moment):
     """How many folds, trials and runs of blocks each worker has finished."""
 
     def count(dask_worker):
-        events = (event[:3] for event in dask_worker.state.log)
+        events = (event[:3] for event in dask_worker.state.log if event[-1] > moment)
         return sum("batch_of" in str(e[0]) and e[1:] == ("executing", "memory") for e in events)
 
     with cluster.dask() as client:
-        return np.array([done for _, done in sorted(client.run(count).items())])
+        return list(client.run(count).values())
 
 
 def test_blocks_spread_over_both_workers_and_give_the_local_answer(cluster, replica, server):
@@ -50,10 +61,10 @@ def test_blocks_spread_over_both_workers_and_give_the_local_answer(cluster, repl
         {"features": ["column_0", "column_1", "shop"], "estimator": tuned_quadratic},
         {"validation": {"kind": "kfold", "group": "shop"}},
     ):
-        before = pieces_run(cluster)
+        started = time.time()
         found = outcome(replica, replica.train(there, **recipe))
         assert found == pytest.approx(outcome(server, server.train(here, **recipe)), abs=1e-9)
-        assert (pieces_run(cluster) > before).all()
+        assert all(pieces_since(cluster, started))
 
 
 def test_searches_and_kernels_give_the_local_answer(replica, server):
@@ -82,21 +93,43 @@ def test_progress_only_rises_and_history_is_live(replica):
     assert 0 < seen[0] < seen[-1] <= 1
 
 
-def test_cancel_reaches_trials_on_every_worker_and_spares_other_jobs(cluster, start_replica):
-    replica = start_replica(training_slots=2)
-    other = replica.train_endlessly()
-    trials = {"search": {"solver.iterations": [1_000_000, 999_999]}}
-    job = answer(replica.submit(MANY_CARS, "mpg", **descent(1), **trials), 202)
-    eventually(lambda: len(workers_with_pieces(cluster)) == 2, 240)
-    before = replica.get(job)["progress"]
-    eventually(lambda: replica.get(job)["progress"] > before)
+def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, store, monkeypatch):
+    for name, value in cluster.variables.items():
+        monkeypatch.setenv(name, value)
+    settings = Settings(**store)
+    shared = Store(settings)
+    shared.prepare()
+    recipe = Recipe(target="mpg", features=CAR_FEATURES).model_dump_json()
+    shared.queue.submit(Order("m_1", None, add_cars(shared).id, recipe, "{}", [], None), 1)
+    job = shared.queue.claim("this test")
 
+    def stay_half_done(monitor):
+        while True:
+            monitor.advance(0.5)
+            time.sleep(0.01)
+
+    def fit():
+        secede()
+        whole = Monitor()
+        with parallel_config(JobBackend(settings, job)):
+            list(spread(stay_half_done, [whole.portion(0.2), whole.portion(0.4)], heavy=True))
+
+    with closing(shared), cluster.dask() as client:
+        task = client.submit(fit)
+        eventually(lambda: shared.models.get(job.id).progress == pytest.approx(0.3))
+        shared.queue.cancel(job.id)
+        assert isinstance(task.exception(timeout=60), Cancelled)
+    eventually(lambda: not any(running_tasks(cluster).values()))
+
+
+def test_cancel_stops_one_job_and_spares_the_others(cluster, replica):
+    other, job = replica.train_endlessly(), replica.train_endlessly()
     answer(replica.http.post(f"/models/{job['id']}/cancel"))
-    eventually(lambda: sum(map(len, running_tasks(cluster).values())) == 1, 20)
+    eventually(lambda: sum(map(len, running_tasks(cluster).values())) == 1)
     assert replica.get(other)["status"] == "running"
 
     assert replica.http.delete(f"/models/{other['id']}").is_success
-    eventually(lambda: not any(running_tasks(cluster).values()), 20)
+    eventually(lambda: not any(running_tasks(cluster).values()))
 
 
 def test_the_time_limit_stops_a_job(cluster, start_replica):
