@@ -87,7 +87,7 @@ def test_without_dask_jobs_wait_and_predictions_go_on(
     eventually(lambda: not any(worker.is_running for worker in cluster.workers), 120)
     eventually(lambda: replica.get(job)["status"] == "queued")
     later = answer(replica.submit(CARS, "mpg", wait=1, features=CAR_FEATURES), 202)
-    assert later["status"] == "queued"
+    eventually(lambda: replica.get(later)["status"] == "queued")
     assert (tries(store, job)[1] > 0) == (lost == "every worker")
     assert served()
     answer(replica.http.get("/ready"))
