@@ -9,6 +9,7 @@ import polars as pl
 from app.engine.table import ColumnSchema
 from app.tables.frames import lift, to_cells
 from app.tables.sheet import Chunk, Expected
+from app.tables.spelling import Kind, read, trim
 
 NEWLINE, QUOTE, ZERO = b'\n"0'
 SCAN_BYTES = 2**17
@@ -21,6 +22,8 @@ class BulkReader:
         self._numbers = [c if c and c.type == "number" and not c.unit else None for c in expected]
         self._numbers += [None] * (fields - len(expected))
         marks = {column.decimal for column in self._numbers if column}
+        self._gaps: dict[str, str] = {}
+        """The marker, such as NA, that each column of numbers has been seen to use."""
         self._all_commas = marks == {","} and separator != ","
 
     def read(self, data: bytes, first_row: int) -> tuple[Chunk, int] | None:
@@ -34,7 +37,22 @@ class BulkReader:
             for series, column in zip(frame.get_columns(), self._expected, strict=False)
         ]
         chunk = Chunk(columns, np.arange(frame.height) + first_row + blank_lines)
-        return chunk.without_blank_rows(), frame.height + blank_lines
+        kept = self._without_blank_lines(chunk, data)
+        return None if kept is None else (kept, frame.height + blank_lines)
+
+    def _without_blank_lines(self, chunk: Chunk, data: bytes) -> Chunk | None:
+        """Once parsed, a row of `NA` or `nan` looks blank too, but it is a row of gaps."""
+        filled = chunk.filled_rows()
+        if filled.all():
+            return chunk
+        lines = data.removesuffix(b"\n").split(b"\n")
+        if len(lines) != len(chunk):
+            return None
+        for at in np.flatnonzero(~filled).tolist():
+            filled[at] = bool(
+                trim(lines[at].decode().replace(self._separator, "").replace('"', ""))
+            )
+        return chunk.take(filled)
 
     def _is_padded(self, data: bytes) -> bool:
         """Polars does not see a quote behind a space, nor a run of spaces as one separator."""
@@ -51,7 +69,7 @@ class BulkReader:
         frame = self._parse(data, types, commas)
         if frame is None:
             frame = self._parse(data, [pl.String()] * len(types), commas)
-            self._give_up_on(frame)
+            self._learn_from(frame, commas)
             return frame
         whole = [_starts_whole(series) for series in frame.get_columns()]
         if any(whole) and _has_leading_zero(data, ord(self._separator)):
@@ -59,9 +77,18 @@ class BulkReader:
             return self._parse(data, types, commas)
         return frame
 
-    def _give_up_on(self, frame: pl.DataFrame | None) -> None:
+    def _learn_from(self, frame: pl.DataFrame | None, commas: bool) -> None:
+        """Polars can skip one marker in a column. With any other word, the column stays text."""
         for at, text in enumerate(frame.get_columns() if frame is not None else ()):
-            if text.cast(pl.Float64, strict=False).null_count() > text.null_count():
+            if self._numbers[at] is None:
+                continue
+            plain = text.str.replace(",", ".", literal=True) if commas else text
+            words = (
+                text.filter(plain.cast(pl.Float64, strict=False).is_null()).drop_nulls().unique()
+            )
+            if len(words) == 1 and text.name not in self._gaps and read(words[0]).kind is Kind.GAP:
+                self._gaps[text.name] = words[0]
+            elif len(words):
                 self._numbers[at] = None
 
     def _type_of(self, column: ColumnSchema | None, commas: bool) -> pl.DataType:
@@ -82,6 +109,7 @@ class BulkReader:
                 separator=self._separator,
                 schema=schema,
                 decimal_comma=commas,
+                null_values=self._gaps or None,
             )
         except pl.exceptions.PolarsError:
             return None

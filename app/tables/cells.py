@@ -1,7 +1,7 @@
 """A column's cells before they have a type, and their conversion once they have one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
 
@@ -57,6 +57,8 @@ class Cells:
     """Whether `native` holds moments."""
     written: Labels | None = None
     """Every row's text, where `native` was parsed from it."""
+    native_unit: str | None = None
+    """The unit that stood beside most of the numbers in `native`."""
     _readings: dict[object, list[Reading]] = field(default_factory=dict)
 
     @classmethod
@@ -100,7 +102,7 @@ class Cells:
             labels and Labels(labels.codes[rows], labels.values)
             for labels in (self.text, self.written)
         )
-        return Cells(native, text, self.native_dates, written, self._readings)
+        return replace(self, native=native, text=text, written=written)
 
     def is_filled(self) -> Mask:
         parts = [] if self.native is None else [~np.isnan(self.native)]

@@ -9,11 +9,11 @@ from app.engine.table import Block, ColumnSchema, Table
 from app.errors import InvalidInput
 from app.tables.cells import Cells
 from app.tables.formats import open_sheet
-from app.tables.inference import file_style, restyle
+from app.tables.inference import Style, file_style, is_unsettled, restyle
 from app.tables.matching import positions, sheet_positions
 from app.tables.options import ReadOptions
 from app.tables.rows import RowReader
-from app.tables.sheet import Chunk, Expected, empty_table, to_block
+from app.tables.sheet import Chunk, Expected, Sheet, empty_table, to_block
 from app.tables.survey import Survey
 from app.tables.totals import Totals
 
@@ -26,40 +26,59 @@ def file_blocks(
     source: Path, options: ReadOptions, columns: Sequence[ColumnSchema]
 ) -> Iterator[Block]:
     sheet = open_sheet(source, options, columns)
-    width = len(sheet.header)
-    placed = list(
-        zip(sheet_positions(columns, sheet, options.header_row == 0), columns, strict=True)
-    )
-    survey = Survey(width, options)
-    survey.add(sheet.head)
-    expected = _expected(_restyled(placed, survey), survey)
-    numeric = {at for at, column in placed if column.is_numeric}
-    summed = [at in numeric or bool(c and c.is_numeric) for at, c in enumerate(expected)]
+    found = sheet_positions(columns, sheet, options.header_row == 0)
+    styling = Styling(sheet, options, list(zip(found, columns, strict=True)))
+    expected = styling.expected()
+    summed = [at in styling.numeric or bool(c and c.is_numeric) for at, c in enumerate(expected)]
     totals, is_empty = Totals(summed, options), True
     for chunk in sheet.chunks(expected):
         _refuse_totals(totals, chunk)
         if sheet.read_all:
-            survey.add(chunk, only=numeric)
+            styling.survey.add(chunk, only=styling.numeric)
         is_empty = False
-        yield to_block(chunk, _restyled(placed, survey), verbatim_text=True)
+        yield to_block(chunk, styling.columns(), verbatim_text=True)
     if is_empty:
         raise empty_table()
 
 
-def _restyled(placed: Placed, survey: Survey) -> Placed:
-    style = file_style(survey)
-    return [(at, restyle(column, survey.columns[at], survey, style)) for at, column in placed]
+class Styling:
+    """A model's columns as one file spells them."""
 
+    def __init__(self, sheet: Sheet, options: ReadOptions, placed: Placed) -> None:
+        self._placed = placed
+        self.numeric = {at for at, column in placed if column.is_numeric}
+        self.survey = Survey(len(sheet.header), options)
+        self.survey.add(sheet.head)
+        # Between commas, a 1,5 in a column that the model ignores may well be a list.
+        self._witnesses = self.numeric if sheet.delimiter == "," else range(len(sheet.header))
+        if sheet.read_all and not options.decimal:
+            self._look_ahead(sheet)
 
-def _expected(placed: Placed, survey: Survey) -> Expected:
-    """A column that is wanted as labels, even if also as numbers, must keep its text."""
-    unwanted = ColumnSchema(name="", type="number", decimal=file_style(survey).decimal)
-    expected = [
-        unwanted if column.values and not column.is_nominal else None for column in survey.columns
-    ]
-    for at, column in sorted(placed, key=lambda pair: not pair[1].is_numeric):
-        expected[at] = column
-    return expected
+    def _look_ahead(self, sheet: Sheet) -> None:
+        """A row that is answered cannot be read again, so a 1.234 waits for the whole file."""
+        style = self._style()
+        unsettled = {at for at in self.numeric if is_unsettled(self.survey.columns[at], style)}
+        expected = [None if at in unsettled else c for at, c in enumerate(self.expected())]
+        for chunk in sheet.chunks(expected) if unsettled else ():
+            self.survey.add(chunk, only=self.numeric)
+
+    def _style(self) -> Style:
+        return file_style([self.survey.columns[at] for at in self._witnesses])
+
+    def columns(self) -> Placed:
+        survey, style = self.survey, self._style()
+        return [(at, restyle(c, survey.columns[at], survey, style)) for at, c in self._placed]
+
+    def expected(self) -> Expected:
+        """A column that is wanted as labels, even if also as numbers, must keep its text."""
+        unwanted = ColumnSchema(name="", type="number", decimal=self._style().decimal)
+        expected = [
+            unwanted if column.values and not column.is_nominal else None
+            for column in self.survey.columns
+        ]
+        for at, column in sorted(self.columns(), key=lambda pair: not pair[1].is_numeric):
+            expected[at] = column
+        return expected
 
 
 def _refuse_totals(totals: Totals, chunk: Chunk) -> None:
@@ -67,7 +86,7 @@ def _refuse_totals(totals: Totals, chunk: Chunk) -> None:
     totals.remove(chunk)
     if totals.rows:
         raise InvalidInput(
-            "totals_row", f"Row {totals.rows[0]} holds totals of the rows above it; remove it."
+            "totals_row", f"Row {totals.rows[0]} holds totals of other rows; remove it."
         )
 
 

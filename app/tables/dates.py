@@ -56,7 +56,7 @@ def iso_moment(text: str) -> float:
 def split_time(text: str) -> tuple[str, float]:
     """The day, and the seconds that its time of day and zone add to it."""
     match = _WITH_TIME.fullmatch(text)
-    return (match[1], _time_of_day(match[2])) if match else (text, 0.0)
+    return (match[1], time_of_day(match[2])) if match else (text, 0.0)
 
 
 def settled_day(text: str) -> float:
@@ -131,7 +131,7 @@ def _midnight(fields: dict[str, str]) -> float:
 
 
 @lru_cache(maxsize=2048)
-def _time_of_day(text: str) -> float:
+def time_of_day(text: str) -> float:
     if not (fields := _TIME.fullmatch(text)):
         return math.nan
     hour, minute, second = int(fields["hour"]), int(fields["minute"]), float(fields["second"] or 0)

@@ -1,13 +1,17 @@
 """Polars columns as cells."""
 
+import math
+
 import polars as pl
 
 from app.engine.table import ColumnSchema, Labels
-from app.tables import dates
+from app.tables import dates, spelling
 from app.tables.cells import EXACT_INTEGERS, Cells
 from app.tables.numbers import SPACERS, grammar
+from app.tables.spelling import DATES
 
-ISO_PATTERNS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+ISO_PATTERNS = {16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+TIME_AT_END = r"[T ][0-9]{1,2}:[0-9]{2}[-+:.0-9 A-Za-z]*$"
 
 
 def to_cells(series: pl.Series, *, exact: bool = False) -> Cells:
@@ -39,10 +43,14 @@ def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
     if column is None or not column.is_numeric or text.null_count() == len(text):
         return Cells(text=encode(text))
     values = _moments(text, column) if column.type == "date" else _numbers(text, column)
+    if column.markers:
+        values = pl.select(pl.when(~text.is_in(column.markers)).then(values)).to_series()
     rest = None
     if values.null_count() > text.null_count():
         rest = encode(pl.select(pl.when(values.is_null()).then(text)).to_series())
-    return Cells(values.to_numpy(), rest, native_dates=column.type == "date")
+    has_unit = column.unit and 2 * text.str.contains(column.unit, literal=True).sum() > text.count()
+    unit = column.unit if has_unit else None
+    return Cells(values.to_numpy(), rest, native_dates=column.type == "date", native_unit=unit)
 
 
 def _numbers(text: pl.Series, column: ColumnSchema) -> pl.Series:
@@ -70,15 +78,37 @@ def _regrouped(cell: pl.Expr, column: ColumnSchema) -> pl.Expr:
 
 
 def _moments(text: pl.Series, column: ColumnSchema) -> pl.Series:
-    """Dates spelled in ISO 8601 just like the first, which is how machines write a long log."""
     first: str = text.drop_nulls()[0]
-    pattern = ISO_PATTERNS.get(len(first))
-    if pattern is None or dates.is_custom(column.date_format):
+    if dates.is_custom(column.date_format) or ":" not in first:  # Days repeat, and so cost little.
         return pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    pattern = pattern.format("T" if "T" in first else " ")
+    if len(first) in ISO_PATTERNS and not math.isnan(dates.iso_moment(first)):
+        return _iso_moments(text, first)
+    return _days_and_times(text, column)
+
+
+def _iso_moments(text: pl.Series, first: str) -> pl.Series:
+    """Those spelled just like the first, which is how machines write a long log."""
+    pattern = ISO_PATTERNS[len(first)].format("T" if "T" in first else " ")
     moments = text.str.to_datetime(pattern, strict=False, time_unit="us", cache=False)
     is_alike = (text.str.len_bytes() == len(first)) & text.str.contains("^[1-9][0-9]{3}-")
     return pl.select(pl.when(is_alike).then(_seconds(moments))).to_series()
+
+
+def _days_and_times(text: pl.Series, column: ColumnSchema) -> pl.Series:
+    """Timestamps hardly repeat, but their days and their times of day do.
+
+    The first cell of each day is left out. It shows whether the day or the month comes first,
+    and it is the one to be refused if that day does not fit the column.
+    """
+    time_text = text.str.extract(TIME_AT_END, 0)
+    day_text = text.str.strip_suffix(time_text)
+    days, times = encode(day_text), encode(time_text.str.slice(1).str.to_lowercase())
+    readings = map(spelling.read, days.values)
+    midnights = [spelling.value_in(column, r) if r.kind in DATES else math.nan for r in readings]
+    seconds = Cells(text=times).merged([*map(dates.time_of_day, times.values)])
+    moments = Cells(text=days).merged(midnights) + seconds
+    moments[day_text.arg_unique().to_numpy()] = math.nan
+    return pl.Series(moments, nan_to_null=True)
 
 
 def _seconds(moments: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """From the evidence to a schema: each column's type, decimal mark and date order."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.engine.table import ColumnSchema
@@ -12,7 +13,7 @@ from app.tables.numbers import Mark, is_currency, is_unit
 from app.tables.options import ReadOptions
 from app.tables.profiling import is_named_like_key
 from app.tables.sheet import Sheet
-from app.tables.spelling import DATES, FRACTIONS, NUMBERS, Kind, quoted
+from app.tables.spelling import DATES, DIGIT, FRACTIONS, NUMBERS, Kind, quoted
 from app.tables.survey import Evidence, Survey
 
 _CODE = re.compile(r"[0-9]{0,20}[A-Z][-A-Z]{0,9}[0-9]+[-A-Z0-9]*|[0-9]+[A-Z]{1,3}|[0-9]+-[0-9]{4}")
@@ -26,10 +27,10 @@ class Style(NamedTuple):
     date_format: str | None
 
 
-def file_style(survey: Survey) -> Style:
-    measured = [column for column in survey.columns if _is_number(column)]
+def file_style(columns: Sequence[Evidence]) -> Style:
+    measured = [column for column in columns if _is_number(column)]
     marks = {_own_mark(column) for column in measured} - {None}
-    orders = {_own_order(column) for column in survey.columns if _is_date(column)} - {None}
+    orders = {_own_order(column) for column in columns if _is_date(column)} - {None}
     return Style(
         marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None
     )
@@ -37,7 +38,7 @@ def file_style(survey: Survey) -> Style:
 
 def infer(sheet: Sheet, survey: Survey) -> list[ColumnSchema]:
     """The best schema so far. It refuses no cell: conversion does, where one does not fit."""
-    style, options, names = file_style(survey), survey.options, sheet.names
+    style, options, names = file_style(survey.columns), survey.options, sheet.names
     asked = [ColumnSchema(name=name, type="text") for name in options.labels]
     as_labels = positions(asked, names, "The table")
     shared = {
@@ -77,6 +78,12 @@ def restyle(column: ColumnSchema, evidence: Evidence, survey: Survey, style: Sty
         if column.unit is None and (unit := _own_unit(evidence)) and is_currency(unit):
             changes["unit"] = unit
     return column.model_copy(update=changes)
+
+
+def is_unsettled(evidence: Evidence, style: Style) -> bool:
+    """Whether it has numbers such as 1.234, and nothing yet to say how they are meant."""
+    is_open = evidence.count((Kind.OPEN_POINT, Kind.OPEN_COMMA)) > 0
+    return is_open and not (_own_mark(evidence) or style.decimal)
 
 
 def _number_fields(evidence: Evidence, given: Mark | None, style: Style) -> dict[str, object]:
@@ -136,9 +143,20 @@ def _are_strays(evidence: Evidence, values: int, others: int) -> bool:
     different_values, different_words = len(evidence.values), len(evidence.words)
     if share <= 0.05 or (others == 1 and values > 1):
         return True
-    is_scale = different_values <= 12 and values >= 2 * different_values  # 0, 1, 2, 3+
-    is_varied = different_words > 5 and share > 0.15  # ticket codes, some all digits
-    return not (is_scale or is_varied) and different_values > max(different_words, 2)
+    if different_words > 5 and share > (0.15 if _could_be_tickets(evidence) else 0.5):
+        return False
+    is_rare = 2 * others * different_values <= values * different_words  # beside a usual level
+    are_ranges = all(map(DIGIT.search, evidence.words))  # 0, 1, 2, 3+
+    if is_rare and share < 0.25 and not are_ranges:
+        return True
+    is_scale = different_values <= 12 and values >= 2 * different_values
+    return not is_scale and different_values > max(different_words, 2)
+
+
+def _could_be_tickets(evidence: Evidence) -> bool:
+    """Codes of which some are all digits: 113803 beside PC 17599."""
+    with_digits = sum(bool(DIGIT.search(word)) for word in evidence.words)
+    return 2 * with_digits > len(evidence.words) and all(v % 1 == 0 for v in evidence.values)
 
 
 def _is_code(name: str, evidence: Evidence) -> bool:

@@ -123,5 +123,5 @@ class Ingestion:
     def _totals_notice(self) -> Iterator[Notice]:
         if rows := self.totals.rows:
             shown = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
-            message = f"Dropped as totals of the rows above: row {shown}."
+            message = f"Dropped as totals of other rows: row {shown}."
             yield Notice(code="totals_dropped", message=message, count=len(rows))

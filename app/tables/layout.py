@@ -11,7 +11,7 @@ from app.tables import spelling
 from app.tables.numbers import is_unit
 from app.tables.options import ReadOptions
 from app.tables.sheet import empty_table
-from app.tables.spelling import DATES, Kind, quoted, trim
+from app.tables.spelling import DATES, NUMBERS, Kind, quoted, trim
 
 Grid = Sequence[Sequence[str]]
 SAMPLE_ROWS = 60
@@ -64,8 +64,8 @@ class Body:
         self.grid, self.options = grid, options
         self._kinds: dict[int, list[Kind]] = {}
         filled = self.filled_rows(len(grid))
-        last = filled[max(len(filled) // 2, len(filled) - BODY_ROWS) :]
-        columns = list(zip_longest(*map(self.kinds, last), fillvalue=Kind.GAP))
+        self._last = filled[max(len(filled) // 2, len(filled) - BODY_ROWS) :]
+        columns = list(zip_longest(*map(self.kinds, self._last), fillvalue=Kind.GAP))
         self.used = [at for at, kinds in enumerate(columns) if set(kinds) != {Kind.GAP}]
         self.valued = [at for at in self.used if _holds_values(columns[at])]
         self._undated = {at for at in self.valued if DATES.isdisjoint(columns[at])}
@@ -122,9 +122,15 @@ class Body:
                 break
             headings.append(index)
         header = max(headings, key=self._rank_as_header, default=first)
-        if headings or self._has_numbers_for_names(first):
+        words, values = self._over_values(header)
+        if headings and (words > values or not values):
             return self.below(header, self.filled_rows(header))
-        return self._headerless(rows, first)
+        if not self._has_numbers_for_names(header):
+            return self._headerless(rows, first)
+        layout = self.below(header, self.filled_rows(header))
+        message = f"The numbers in row {header + 1} are read as names; if not, send header_row=0."
+        layout.notices.append(Notice(code="numbers_as_names", message=message))
+        return layout
 
     def _after_preamble(self, wide: list[int]) -> int:
         """Export details may be as wide as a narrow table, but a blank row sets them apart."""
@@ -143,20 +149,27 @@ class Body:
         is_full = self._names(index) == len(self.used)
         return is_full and 0 < self._over_values(index)[0] == len(self.valued)
 
+    def _values(self, index: int) -> list[float]:
+        row = self.grid[index]
+        readings = (spelling.read(row[at]) for at in self.valued if at < len(row))
+        return [reading.value for reading in readings if reading.kind in NUMBERS]
+
     def _has_numbers_for_names(self, index: int) -> bool:
         """Years or 0, 1, 2 across the top, or a rising scale beside a named column."""
-        row = self.grid[index]
-        scale = [spelling.read(row[at]) for at in self.valued if at < len(row)]
-        values = [reading.first for reading in scale if reading.kind not in (Kind.WORD, Kind.GAP)]
+        values = self._values(index)
         steps = {later - earlier for earlier, later in pairwise(values)}
-        if not self._over_values(index)[0]:
-            is_count = len(values) > 2 and values[0] == 0
-            return steps == {1} and (is_count or 1900 <= values[0] <= 2100)
-        if all(step > 0 for step in steps):
+        below = self._values(self._last[-1]) if self._last[-1] > index else []
+        are_years = _are_years(values) and not _are_years(below)
+        if self._over_values(index)[0]:
+            if all(step > 0 for step in steps) and (steps or are_years):
+                return True
+        elif steps != {1} or values[0] != 0 or len(values) < 3:
+            return steps == {1} and are_years
+        elif any(value % 1 for value in below):
             return True
         raise InvalidInput(
             "ambiguous_header",
-            f"Row {index + 1} mixes words and numbers; send header_row={index + 1} if it is the "
+            f"Row {index + 1} could be names or data; send header_row={index + 1} if it is the "
             "header, or header_row=0 if there is none.",
         )
 
@@ -193,6 +206,10 @@ class Body:
         )
         message = f"Skipped as titles or units: {shown}. Send header_row if that is wrong."
         return [Notice(code="rows_skipped", message=message, count=len(rows))]
+
+
+def _are_years(values: Sequence[float]) -> bool:
+    return bool(values) and all(1900 <= value <= 2100 for value in values)
 
 
 def _holds_values(kinds: Sequence[Kind]) -> bool:

@@ -1,16 +1,16 @@
 """JSON and JSON Lines: a table as one object for each row."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic_core import from_json
 
-from app.engine.table import ColumnSchema
+from app.engine.table import ColumnSchema, loosely
 from app.errors import InvalidInput, TooLarge
 from app.tables.cells import Cells
 from app.tables.limits import MAX_JSON_BYTES, MEGABYTE, check_width
@@ -83,27 +83,40 @@ def _named(rows: list[list[Any]], names: list[str]) -> list[Record]:
 
 
 def _sheet(records: Callable[[], Iterable[Any]]) -> Sheet:
-    names, count = _names(records())
+    keys, count = _keys(records())
+    spellings = _spellings(keys, records)
+    names = [first for first, *_ in spellings]
     size = rows_per_block(len(names))
 
     def read_all(_expected: Expected) -> Iterator[Chunk]:
         rest = iter(records())
         for start in range(0, count, size):
             batch = list(islice(rest, size))
-            columns = [Cells.of_json(_column(batch, name)) for name in names]
+            columns = [Cells.of_json(_column(batch, keys)) for keys in spellings]
             yield Chunk(columns, np.arange(len(batch)) + start + 1)
 
     return Sheet(names, next(read_all([])), read_all if count > size else None)
 
 
-def _column(batch: list[Record], name: str) -> list[Any]:
-    try:
-        return list(map(itemgetter(name), batch))
-    except KeyError:
-        return [record.get(name) for record in batch]
+def _spellings(keys: list[str], records: Callable[[], Iterable[Record]]) -> list[list[str]]:
+    """Each column's keys. `Area` and `area` are one column, unless some row has both."""
+    alike: dict[str, list[str]] = {}
+    for key in keys:
+        alike.setdefault(loosely(key), []).append(key)
+    apart: set[str] = set()
+    for record in records() if len(alike) < len(keys) else ():
+        apart.update(name for name, count in Counter(map(loosely, record)).items() if count > 1)
+    groups = ([key] if loosely(key) in apart else alike.pop(loosely(key), []) for key in keys)
+    return [group for group in groups if group]
 
 
-def _names(records: Iterable[Any]) -> tuple[list[str], int]:
+def _column(batch: list[Record], keys: list[str]) -> list[Any]:
+    if len(keys) > 1:
+        return [next((record[key] for key in keys if key in record), None) for record in batch]
+    return list(map(dict.get, batch, repeat(keys[0])))
+
+
+def _keys(records: Iterable[Any]) -> tuple[list[str], int]:
     """Every key, in order of first use, and the number of rows."""
     names: dict[str, None] = {}
     count = values = 0

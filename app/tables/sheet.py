@@ -41,16 +41,18 @@ class Chunk:
     def take(self, rows: Mask | slice) -> "Chunk":
         return Chunk([cells.take(rows) for cells in self.columns], self.rows[rows])
 
-    def without_blank_rows(self) -> "Chunk":
+    def filled_rows(self) -> Mask:
         """In a table of one column a blank row is a gap, and dropping it would shift the rest."""
-        if len(self.columns) == 1:
-            return self
-        filled = np.zeros(len(self), bool)
+        filled = np.full(len(self), len(self.columns) == 1)
         for cells in self.columns:
-            filled |= cells.is_filled()
             if filled.all():
-                return self
-        return self.take(filled)
+                break
+            filled |= cells.is_filled()
+        return filled
+
+    def without_blank_rows(self) -> "Chunk":
+        filled = self.filled_rows()
+        return self if filled.all() else self.take(filled)
 
 
 def to_block(

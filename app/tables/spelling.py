@@ -24,7 +24,7 @@ _NUMBER_MARKERS = frozenset(marker.lower() for marker in MARKERS).union(
 )
 _PADDING = " \t\r\n\0\x1a\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _WHOLE_WITH_POINT = re.compile(r"(-?[1-9][0-9]*|0)\.0+")
-_HAS_DIGIT = re.compile(r"[0-9]")
+DIGIT = re.compile(r"[0-9]")
 _LONGEST_VALUE = 400
 NAN = math.nan
 
@@ -69,6 +69,11 @@ class Reading(NamedTuple):
     """The value with a decimal comma, or with the month first."""
     unit: str | None = None
 
+    @property
+    def value(self) -> float:
+        """One of the two, for where it matters little which."""
+        return self.second if math.isnan(self.first) else self.first
+
 
 GAP, WORD = Reading(Kind.GAP), Reading(Kind.WORD)
 
@@ -105,7 +110,7 @@ def read(text: str, markers: Sequence[str] = (), date_format: str | None = None)
     lowered = text.lower()
     if lowered in _NUMBER_MARKERS or (markers and lowered in own_markers(tuple(markers)).words):
         return GAP
-    if len(text) > _LONGEST_VALUE or not _HAS_DIGIT.search(text):
+    if len(text) > _LONGEST_VALUE or not DIGIT.search(text):
         return WORD
     if date_format and dates.is_custom(date_format):
         moment = dates.by_pattern(text, date_format)

@@ -76,7 +76,10 @@ class Evidence:
     def _add_native(self, cells: Cells) -> None:
         assert cells.native is not None
         filled = ~np.isnan(cells.native)
-        self.kinds[Kind.DATE if cells.native_dates else Kind.WHOLE] += int(np.count_nonzero(filled))
+        count = int(np.count_nonzero(filled))
+        self.kinds[Kind.DATE if cells.native_dates else Kind.WHOLE] += count
+        if cells.native_unit:
+            self.units[cells.native_unit] += count
         if len(self.values) < ENOUGH_DISTINCT:
             self.values.update(cells.native[filled][:500].tolist())
 
@@ -89,7 +92,7 @@ class Evidence:
             if len(self.words) < ENOUGH_DISTINCT:
                 self.words.add(text)
         elif kind is not Kind.GAP and len(self.values) < ENOUGH_DISTINCT:
-            self.values.add(reading.second if math.isnan(reading.first) else reading.first)
+            self.values.add(reading.value)
         if unit and (unit in self.units or len(self.units) < ENOUGH_DISTINCT):
             self.units[unit] += count
             self.first.setdefault(unit, Example(row, text))

@@ -1,4 +1,4 @@
-"""Rows that sum up the rows above them, and so are not observations."""
+"""Rows that sum up other rows, and so are not observations."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,10 +11,17 @@ from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk
 from app.tables.spelling import NUMBERS, read
 
-LABEL = re.compile(
-    r" *(?:(?:grand |sub-? ?)?totals?\b.*|.* totals?|sum|average|mean|totale|totaal|totalt|totaux|"
-    r"summe|gesamt\w*|итого|всего|合计|合計|总计|합계) ?:? *",
-    re.IGNORECASE,
+_SUM = (
+    r"(?:grand |sub-? ?)?totals?|sum|totale|totaal|totalt|totaux|summe|gesamt\w*|итого|всего|"
+    r"合计|合計|总计|합계"
+)
+BARE_LABEL, LABEL, STATISTIC = (
+    re.compile(rf" *(?:{words}) ?:? *", re.IGNORECASE)
+    for words in (
+        _SUM,
+        rf"{_SUM}|(?:grand |sub-? ?)?totals?\b.*|.* totals?|average|mean",
+        r"min(?:imum)?|max(?:imum)?|median|count|avg|std?\.? ?(?:dev)?",
+    )
 )
 LONGEST_LABEL = 40
 TOLERANCE = 1e-3
@@ -47,9 +54,19 @@ class ColumnSum:
         running, given = np.cumsum(others)[rows] + self.total, values[rows]
         is_sum = _are_close(given, running) | _are_close(given, np.diff(running, prepend=0))
         is_mean = _are_close(given, running / above) & (np.ptp(np.delete(others, rows)) > 0)
-        towers = np.abs(given) > 2 * max(np.abs(others).max(), self.peak)
-        found: Mask = is_sum | ((is_mean | towers) & _is_footer(rows, len(values), above))
+        found: Mask = is_sum | (is_mean & _is_footer(rows, len(values), above))
         return found & (above >= 2)
+
+    def towers(self, values: Floats, rows: Integers) -> Mask:
+        """Which of `rows` stand far above all others, as even a total that is out of date does.
+
+        The largest firm may well head a list, so a first row must also reach the others' sum.
+        """
+        others = np.delete(values, rows)
+        least = np.where(rows == 0, abs(np.nansum(others)) * (1 - TOLERANCE), 0)
+        peak = np.fmax.reduce(np.abs(others), initial=self.peak)
+        found: Mask = np.abs(values[rows]) > np.maximum(2 * peak, least)
+        return found
 
 
 Columns = list[list[tuple[ColumnSum, Floats]]]
@@ -75,10 +92,11 @@ class Totals:
         readings = map(self._readings, chunk.columns, self._may_be_numbers)
         pairs = zip(self._sums, readings, strict=True)
         columns = [list(zip(sums, values, strict=False)) for sums, values in pairs if values]
-        is_total = _is_labelled(chunk)
+        is_total = _is_labelled(chunk, LABEL)
         with np.errstate(all="ignore"):
             if is_total.any() and not self._are_borne_out(chunk, columns, is_total):
                 is_total[:] = False
+            is_total |= _statistics_below(chunk, is_total)
             self._include(columns, np.flatnonzero(~is_total[:-1]) if is_total.any() else slice(-1))
             self._kept += len(chunk) - int(is_total.sum())
             is_total[-1] |= len(chunk.columns) > 1 and self._ends_in_sums(columns)
@@ -108,12 +126,17 @@ class Totals:
             return self._ends_in_sums(columns)
         rows = np.flatnonzero(labelled)
         above = rows - np.arange(len(rows)) + self._kept
+        is_edge = _is_footer(rows, len(chunk), above) | ((above == 0) & (len(chunk) > ENOUGH_ROWS))
+        # Only the word alone, at an end of the table, may go without an exact sum.
+        is_likely = is_edge & _is_labelled(chunk, BARE_LABEL)[rows]
         agreeing, filled = np.zeros((2, len(rows)), int)
         for column in columns:
-            agreeing += np.any([s.summaries(values, rows, above) for s, values in column], axis=0)
+            exact = [s.summaries(values, rows, above) for s, values in column]
+            rough = [s.towers(values, rows) & is_likely for s, values in column]
+            agreeing += np.any([*exact, *rough], axis=0)
             filled += np.any([~np.isnan(values[rows]) for _, values in column], axis=0)
         is_summary = (agreeing > 0) & ((2 * agreeing >= filled) | (agreeing > 2))
-        is_summary |= _has_unusual_gap(chunk, labelled) & _is_footer(rows, len(chunk), above)
+        is_summary |= _has_unusual_gap(chunk, labelled) & is_likely & (above > 0)
         return bool(2 * is_summary.sum() > len(rows))
 
     def _ends_in_sums(self, columns: Columns) -> bool:
@@ -148,13 +171,22 @@ def _starts_with_words(cells: Cells) -> bool:
     return not any(read(text).kind in NUMBERS for text in cells.text.values[:4])
 
 
-def _is_labelled(chunk: Chunk) -> Mask:
+def _statistics_below(chunk: Chunk, is_total: Mask) -> Mask:
+    """Rows such as Min and Max that end the table, right under a total."""
+    found = np.zeros(len(chunk), bool)
+    if is_total.any():
+        is_footer = (is_total | _is_labelled(chunk, STATISTIC))[::-1]
+        found = np.logical_or.accumulate(is_total & np.logical_and.accumulate(is_footer)[::-1])
+    return found
+
+
+def _is_labelled(chunk: Chunk, label: re.Pattern[str]) -> Mask:
     found = np.zeros(len(chunk), bool)
     for text in (cells.text for cells in chunk.columns if cells.text):
         # Values are listed as they appear, so in a column of names a footer's come last.
         count = len(text.values)
         looked_at = (*range(min(count, 1000)), *range(max(count - FOOTER_ROWS, 1000), count))
         short = (code for code in looked_at if len(text.values[code]) <= LONGEST_LABEL)
-        if codes := [code for code in short if LABEL.fullmatch(text.values[code])]:
+        if codes := [code for code in short if label.fullmatch(text.values[code])]:
             found |= np.isin(text.codes, codes)
     return found

@@ -22,6 +22,8 @@ from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block
 
 FILLED_CELL = r"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+[0-9]+)["'][^>/]*>"""
+PRINTED_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"
+"""How the library prints a cell that is a number. Any other spelling was typed as text."""
 DAMAGE = (
     fastexcel.FastExcelError,
     pl.exceptions.PanicException,
@@ -89,13 +91,12 @@ def _numbers(
 ) -> pl.DataFrame:
     """The cells that are numbers, at full precision, which their text does not have.
 
-    The library also reads booleans and text like 007 or 1.234 as floats. Those are left to the
+    The library also reads booleans and text like 2E3 or 1.234 as floats. Those are left to the
     rules for text. Only a number reads as a boolean too, so a third pass finds the 1.234 that is
     text, where the sheet gives reason to think that a point separates thousands.
     """
     floats = _load(book, name, "float")
-    unlike_a_number = r"^(true|false|0[0-9]+|[0-9]{16,}|-?[0-9]{1,3}\.[0-9]{2}0)$"
-    keep = text.select(~pl.all().str.contains(unlike_a_number))
+    keep = text.select(pl.all().str.contains(PRINTED_NUMBER))
     has_commas = text.select(pl.all().str.contains(r"^-?[0-9. ]+,[0-9]+$|^[0-9]+(\.[0-9]{3}){2}$"))
     if options.decimal == "," or any(column.any() for column in has_commas):
         flags = _load(book, name, "boolean")

@@ -97,6 +97,7 @@ def test_a_feature_can_be_kept_from_lists_and_objects(name):
         ("x\n1,5\n", X, [1.5]),
         ("x\n1,234\n2,5\n", X, [1.234, 2.5]),
         ("x;z\n1,234;2,5\n", X, [1.234]),
+        ('x,sizes\n1.234,"1,5"\n', X, [1.234]),
         ("x\n1,234\n", X.model_copy(update={"grouped": True}), [1234]),
         ("x\n1,234\n", X.model_copy(update={"decimal": ","}), [1.234]),
         ("x\n1.234\n", X.model_copy(update={"decimal": ","}), [1.234]),
@@ -113,6 +114,12 @@ def test_one_column_and_one_row(files, content, column, expected):
 @pytest.mark.usefixtures("any_size")
 def test_an_empty_line_in_one_column_is_a_gap(files):
     assert files.conform("x\n" + "\n1\n\n2\n" * 200 + "\n", [X])["x"] == [None, 1, None, 2] * 200
+
+
+@pytest.mark.usefixtures("any_size")
+def test_a_late_decimal_comma_settles_the_first_rows_too(files):
+    content = "x;z\n" + "1.234;2\n" * 300 + "1,5;2\n"
+    assert files.conform(content, [X, Z])["x"] == [1234] * 300 + [1.5]
 
 
 def test_a_file_cannot_overrule_the_stored_date_order(files):

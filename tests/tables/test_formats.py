@@ -172,6 +172,12 @@ def test_workbook_numbers_are_not_reread_by_the_style_of_its_text(files):
     assert files.upload(workbook(rows)).cells == {"x": [1.234, 5.678], "y": [2.5, 1234]}
 
 
+def test_workbook_text_that_looks_like_a_number_stays_as_typed(files):
+    codes = ["2E3", "1.10", "1.1", "Nan", "+5"] * 2
+    content = workbook([["code", "y"], *([code, -1e-7] for code in codes)])
+    assert files.upload(content, labels=["code"]).cells == {"code": codes, "y": [-1e-7] * 10}
+
+
 def test_a_sheet_is_chosen_by_name_or_number(files):
     content = workbook([HEADER, *ROWS], [["a"], [1]])
     assert files.upload(content, sheet="sheet2").cells == {"a": [1]}

@@ -5,6 +5,7 @@ import io
 import pickle
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import fsspec
 import numpy as np
@@ -42,6 +43,7 @@ def beside_y(cells, sep=",", name="x"):
         (["007", "7", "070", "7"], "category", ["007", "7", "070", "7"]),
         (["TRUE", "False", "true"], "category", ["true", "false", "true"]),
         (["0", "1", "2", "3+"] * 4, "category", ["0", "1", "2", "3+"] * 4),
+        (["Studio", "1", "2"] * 4, "category", ["Studio", "1", "2"] * 4),
         (["2010-11", "2011-12", "2012-13"], "category", ["2010-11", "2011-12", "2012-13"]),
         (["1 Room", "2 Rooms", "3 Rooms"], "category", ["1 Room", "2 Rooms", "3 Rooms"]),
         (["1.2.10", "1.3.11"], "category", ["1.2.10", "1.3.11"]),
@@ -85,6 +87,11 @@ def test_spellings(files, cells, kind, expected):
         (beside_y(["1 kg", "2 kg", "300 g"]), "'300 g' in row 4"),
         (beside_y([1.5, 2.5, "inf"]), "'inf' in row 4"),
         (beside_y([*range(20), *["pending"] * 30]), "missing=pending"),
+        (beside_y([1, 2, 3] * 8 + ["unknown"] * 2), "'unknown' in row 26"),
+        (beside_y([at + 0.5 for at in range(30)] + list("abcdefg")), "'a' in row 32"),
+        ("x,y\n" + ("1,2\n2,3\n" * 5 + "x,y\n") * 2 + "1,2\n", "'x' in row 12"),
+        ("oops,2\n1,5\n3,4\n", "header_row=0"),
+        ("0,1,2\n1,2,5\n2,3,8\n", "header_row=0"),
         (beside_y(["a" * 110_000, "b"]), "cell_too_long"),
         (beside_y(["a" * 200_000, "b"]), "cell_too_long"),
         (",".join(["1"] * 10_001), "too_many_columns"),
@@ -138,6 +145,11 @@ def test_unusable_options_are_refused(options):
         (",x\n5,1\n9,2\n", {}, {"c1": [5, 9], "x": [1, 2]}),
         ("land,2019,2020\nPeru,5,7\n", {}, {"land": ["Peru"], "2019": [5], "2020": [7]}),
         ("land,Jan 2024\nPeru,5\n", {}, {"land": ["Peru"], "Jan 2024": [5]}),
+        ("2001,2002\n1999,2005\n", {}, {"c1": [2001, 1999], "c2": [2002, 2005]}),
+        ("2001,2002\n7,5\n", {}, {"2001": [7], "2002": [5]}),
+        ("0,1,2\n.5,7,2\n", {}, {"0": [0.5], "1": [7], "2": [2]}),
+        ('[{"x": 1}, {"X ": 2}]', {}, {"x": [1, 2]}),
+        ('[{"x": 1}, {"x": 2, "X": 3}]', {}, {"x": [1, 2], "X": [None, 3]}),
         ("0,1,y\n5,7,2\n", {}, {"0": [5], "1": [7], "y": [2]}),
         ("By,Ann\nOn,Monday\n\nx,y\n1,2\n3,4\n5,6\n", {}, {"x": [1, 3, 5], "y": [2, 4, 6]}),
         ("x\n1,5\n\n2,5\n", {}, {"x": [1.5, None, 2.5]}),
@@ -164,6 +176,9 @@ def test_layouts(files, content, options, expected):
     [
         table(firm=["BP", "Eni", "Omv", "Mol", "Shell", "Total"], y=[4, 7, 2, 1, 9, 8]),
         table(grade=["Poor", "Good", "Average"] * 10, same=[3] * 30, y=[1, 9, 5] * 10),
+        table(firm=["BP", "Eni", "Omv", "Mol", "Shell", "Total Wine"], y=[4, 7, 2, 1, 9, 80]),
+        table(firm=["Total", "BP", "Eni", "Omv", "Mol", "Shell"], y=[20, 9, 8, 7, 6, 5]),
+        table(grade=["Poor", "Good"] * 3 + ["Average"], x=[*range(6), ""], y=[1, 9] * 3 + [7]),
         table(x=[0, 1, 2, 3], y=[0, 2, 4, 6]),
         table(x=[1, 1, 2, 4, 8, 16, 32], y=[2, 2, 4, 8, 16, 32, 64]),
     ],
@@ -177,6 +192,42 @@ def test_subtotals_are_dropped(files):
         who=["a", "b", "N total", "a", "b", "S total", "Total"], y=[1, 2, 3, 4, 5, 9, 12]
     )
     assert files.upload(content).cells["y"] == [1, 2, 4, 5]
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("above", "below"), [("Total,600\n", ""), ("", "Total,600\nMin,1\nMax,5\n")]
+)
+def test_a_summary_at_either_end_is_dropped(files, above, below):
+    upload = files.upload("who,y\n" + above + "Ann,1\nMax,5\n" * 100 + below)
+    assert (upload.cells["y"], upload.codes) == ([1, 5] * 100, ["totals_dropped"])
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize("unit", [" kg", "%"])
+def test_a_unit_holds_throughout_a_long_column(files, unit):
+    assert files.upload(beside_y([f"{n}{unit}" for n in range(400)])).cells["x"] == [*range(400)]
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize("marker", ["NA", "nan"])
+def test_a_row_of_markers_is_not_blank(files, marker):
+    content = "x,y\n" + f"1.5,2\n{marker},{marker}\n,\n\n3,\n" * 100
+    assert files.upload(content).cells == {"x": [1.5, None, 3] * 100, "y": [2, None, None] * 100}
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    "pattern",
+    ["%d/%m/%Y %H:%M", "%m/%d/%y %I:%M:%S %p", "%FT%T.%fZ", "%F %T", "%a, %d %b %Y %T +0000"],
+)
+def test_timestamps(files, pattern):
+    moments = [datetime(2024, 1, 1, 0, 1) + timedelta(minutes=70 * at) for at in range(400)]
+    cells = [moment.strftime(pattern) for moment in moments]
+    expected = [moment.isoformat() for moment in moments]
+    assert files.upload(beside_y(cells)).cells["x"] == expected
+    assert files.upload(beside_y(cells), missing=[cells[-1]]).cells["x"] == [*expected[:-1], None]
+    assert "in row 402" in files.refusal(beside_y([*cells, "31/02/2024 10:00"]))
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -303,6 +354,7 @@ def test_a_rare_slip_of_letter_case_joins_its_label(files):
 def test_doubtful_columns_are_reported(files):
     assert files.upload(beside_y(["Lyon", "lyon", "Pau"] * 3)).codes == ["similar_labels"]
     assert files.upload(beside_y([1, 2, "3+"] * 3)).codes == ["mixed_column"]
+    assert files.upload("land,2019,2020\nPeru,5,7\n").codes == ["numbers_as_names"]
     assert files.upload(beside_y([45292, 45300], name="Order date")).codes == ["possible_dates"]
 
 
