@@ -46,7 +46,9 @@ def _array_or_name(value: object, info: ValidationInfo) -> NDArray[Any]:
 def _name_array(array: NDArray[Any], info: SerializationInfo) -> object:
     if info.context is None:
         return array.tolist()
-    name = f"array{len(info.context)}"
+    # By identity, because Pydantic may serialise a member of a union more than once.
+    named = (name for name, other in info.context.items() if other is array)
+    name = next(named, f"array{len(info.context)}")
     info.context[name] = array
     return name
 
