@@ -20,6 +20,9 @@ MOST_DEFAULT_KNOTS = 20
 # Knots closer than this many standard deviations are one knot.
 KNOT_RESOLUTION = 1e-9
 UNUSED = -1
+# Tukey's "far out": this many interquartile ranges beyond the quartiles.
+FAR_OUT = 3.0
+DEFAULT_TRIM = 0.01
 
 
 class Splines(LocalExpansion):
@@ -92,12 +95,15 @@ class BSpline(Basis):
     """For each column, both ends included. Left out, it grows with the number of rows."""
     degree: int = Field(3, ge=1, le=5)
     """The degree of the polynomial between two knots."""
+    trim: float | None = Field(None, ge=0, le=0.25)
+    """The largest share of rows at each end that the knots leave out, if they are outliers.
+    Left out, it is 0.01, or 0 where `knots` is given."""
 
     def terms(self, shape: Shape) -> int:
         return shape.width + shape.continuous * (self._knot_count(shape) + self.degree - 3)
 
     def filled(self, rows: Rows, monitor: Monitor) -> Self:
-        return self.replace(knots=self._knot_count(shape_of(rows)))
+        return self.replace(knots=self._knot_count(shape_of(rows)), trim=self._trim)
 
     def design(self, rows: Rows, monitor: Monitor) -> Design:
         continuous, (_, factor) = rows.encoding.continuous, input_scaling(rows, monitor)
@@ -114,13 +120,32 @@ class BSpline(Basis):
         suited = round(1.5 * math.cbrt(shape.rows / max(1, shape.continuous)))
         return self.knots or min(max(suited, 2), MOST_DEFAULT_KNOTS)
 
+    @property
+    def _trim(self) -> float:
+        if self.trim is not None:
+            return self.trim
+        return 0.0 if self.knots else DEFAULT_TRIM
+
     def _curve(self, ordered: Floats, factor: float, count: int) -> _Curve:
-        knots = _distinct(np.quantile(ordered, np.linspace(0, 1, count)), factor)
-        values, degree = _distinct(ordered, factor), self.degree
-        if len(values) < len(knots) + degree - 1:
+        inliers = _without_outliers(ordered, self._trim)
+        knots = _distinct(np.quantile(inliers, np.linspace(0, 1, count)), factor)
+        values, degree = _distinct(inliers, factor), self.degree
+        if self._trim and len(knots) < min(count, 3):
+            # Nearly all rows have one value, and a curve through the few others would swing.
+            knots, degree = ordered[[0, -1]], 1
+        elif len(values) < len(knots) + degree - 1:
             # Too few values to settle a curve: join them with straight lines.
             knots, degree = values, 1
         return _Curve(knots, *_tabulated((knots - knots[0]) * factor, degree, self.degree + 1))
+
+
+def _without_outliers(ordered: Floats, trim: float) -> Floats:
+    last = len(ordered) - 1
+    edge, quarter = int(trim * last), last // 4
+    low, high = ordered[quarter], ordered[last - quarter]
+    reach = FAR_OUT * (high - low)
+    low, high = min(ordered[edge], low - reach), max(ordered[last - edge], high + reach)
+    return ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
 
 
 def _distinct(ordered: Floats, factor: float) -> Floats:

@@ -115,3 +115,15 @@ def test_terms_of_several_inputs_are_not_additive(basis):
 def test_too_many_terms_are_refused(basis):
     with pytest.raises(InvalidInput, match="terms"):
         Linear(basis=basis).check(Shape(rows=10_000, width=60, continuous=60, parts=5, fits=5))
+
+
+def test_default_splines_do_not_swing_at_outliers_or_in_sparse_columns():
+    rng = np.random.default_rng(0)
+    x, rare = rng.standard_normal(600), np.zeros(600)
+    x[:2], rare[2:8] = [40, 90], [1, 1.1, 1.2, 1.3, 1.4, 9]
+    X, y = np.c_[x, rare], x + rare + 0.3 * rng.standard_normal(600)
+    model = linear(X, y, basis={"kind": "bspline"})
+    assert model.spec.estimator.basis.trim == 0.01
+    knots = model.predictor.expansion.knots[:, 0]
+    assert knots.max() < 5
+    assert predict(model, [[0, 5], [0, 20], [65, 0]]) == pytest.approx([5, 20, 65], rel=0.1)
