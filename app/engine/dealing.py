@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.engine.base import Floats, Mask
-from app.engine.partition import DROPPED, Partition, PartNumbers
+from app.engine.base import Floats, Integers, Mask
+from app.engine.partition import DROPPED, Fold, Partition, PartNumbers
 from app.engine.planning import Plan
 from app.engine.table import Block, Table, join_blocks
+from app.engine.validation import unplaced_rows
 from app.errors import InvalidInput
 
 _COUNTING_STEP = 2**20
@@ -21,8 +22,7 @@ def partition_rows(plan: Plan, table: Table) -> Partition:
     parts = validation.deal(plan.shape.rows, keys, plan.tunes, rng)
     sizes = _sizes(parts, plan.shape.parts)
     served, folds = validation.arrange(plan.tunes)
-    # Rows that share a moment stay together, which can leave a period empty.
-    filled = [fold for fold in folds if all(any(sizes[part] for part in side) for side in fold)]
+    filled = [fold for fold in folds if _is_usable(fold, sizes, plan)]
     if folds and not filled:
         raise InvalidInput(
             "invalid_validation",
@@ -34,6 +34,19 @@ def partition_rows(plan: Plan, table: Table) -> Partition:
     return Partition(parts, sizes, served, filled, validation.in_time_order)
 
 
+def groups_of(plan: Plan, table: Table, rows: Integers) -> Integers | None:
+    """The validation group of each of these rows, numbered from 0."""
+    keys = None if plan.validation.in_time_order else _keys(plan, table, rows)
+    return None if keys is None else np.unique(keys, return_inverse=True)[1]
+
+
+def _is_usable(fold: Fold, sizes: list[int], plan: Plan) -> bool:
+    """Rows that share a moment stay together, which can leave a period empty, or leave a past
+    of one moment, which tuning cannot split."""
+    train, held = (sum(sizes[part] > 0 for part in side) for side in fold)
+    return held > 0 and train > (plan.tunes and plan.validation.in_time_order)
+
+
 def _column(table: Table, name: str) -> Iterator[Block]:
     return (table.block(index, [name]) for index in range(len(table.block_sizes)))
 
@@ -42,17 +55,13 @@ def _labelled(table: Table, target: str) -> Mask:
     return np.concatenate([~np.isnan(block.numbers[:, 0]) for block in _column(table, target)])
 
 
-def _keys(plan: Plan, table: Table, labelled: Mask | slice) -> Floats | None:
+def _keys(plan: Plan, table: Table, rows: Mask | Integers | slice) -> Floats | None:
     if (name := plan.validation.key_column) is None:
         return None
-    column = join_blocks(list(_column(table, name))).take(labelled)
+    column = join_blocks(list(_column(table, name))).take(rows)
     keys = column.labels[0].codes.astype(np.float64) if column.labels else column.numbers[:, 0]
     if gaps := int(np.count_nonzero(keys < 0 if column.labels else np.isnan(keys))):
-        raise InvalidInput(
-            "invalid_validation",
-            f"Column {name!r} is empty in {gaps:,} row(s), which validation cannot place; "
-            "fill it in or remove those rows.",
-        )
+        raise unplaced_rows(name, gaps)
     return keys
 
 

@@ -9,7 +9,7 @@ from app.engine.recipe import Recipe
 from app.engine.search import Candidate, expand_grid
 from app.engine.table import ColumnProfile, TableProfile
 from app.engine.tallies import MAX_DATE_TERMS, MAX_LEVELS
-from app.engine.validation import Holdout, KFold, Time, Validation
+from app.engine.validation import Holdout, KFold, Time, Validation, unplaced_rows
 from app.errors import InvalidInput, Notice
 
 MAX_FITS = 10_000
@@ -108,10 +108,15 @@ def _default_validation(
 
 
 def _check_key_column(validation: Validation, columns: Columns, target: ColumnProfile) -> None:
-    if validation.key_column is None or not validation.in_time_order:
+    """What the profile already shows; dealing the rows finds the rest."""
+    if validation.key_column is None:
         return
     column = columns.by_name[validation.key_column]
-    if not column.is_numeric or column is target:
+    if column.missing > target.missing:
+        raise unplaced_rows(column.name, column.missing - target.missing)
+    if isinstance(validation, KFold) and column.type == "category" and column.distinct:
+        validation.check_groups(column.distinct)
+    if validation.in_time_order and (not column.is_numeric or column is target):
         raise InvalidInput(
             "invalid_validation",
             f"Column {column.name!r} cannot order the rows in time; name a date or number column "

@@ -97,10 +97,7 @@ def _with(options: dict[str, Any], params: dict[str, JsonValue]) -> Estimator:
     try:
         estimator = _ESTIMATOR.validate_python(options)
     except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        reason = fault["msg"]
-        if fault["type"] == "union_tag_not_found":
-            reason = f"the estimator has no {fault['loc'][-1]} to search; give it one, with a kind"
+        reason = invalid.errors()[0]["msg"]
         raise InvalidInput("invalid_search", f"The search cannot try {params}: {reason}.") from None
     if estimator.searches_itself:
         raise InvalidInput("invalid_search", "This estimator does its own search; remove search.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.assessment import Assessment, assess
 from app.engine.base import Integers
-from app.engine.dealing import partition_rows
+from app.engine.dealing import groups_of, partition_rows
 from app.engine.estimator import Estimator, Fit, Tuned
 from app.engine.families import FAMILIES
 from app.engine.model import Model
@@ -24,7 +24,7 @@ from app.engine.source import Batch, Source, join_batches
 from app.engine.table import Table
 from app.engine.trust.calibration import calibrate
 from app.engine.trust.diagnosis import diagnose
-from app.engine.trust.evidence import Evidence
+from app.engine.trust.evidence import Evidence, comparable_folds
 from app.engine.trust.leaks import find_leak
 
 SAMPLE_ROWS, SAMPLE_CELLS, MIN_SAMPLE_ROWS = 5000, 500_000, 500
@@ -36,7 +36,8 @@ TUNING_SHARE, REFIT_SHARE = 0.84, 0.17
 class _Outcome:
     tuned: Tuned[Estimator]
     fit: Fit
-    validation: Assessment | None
+    scores: list[Assessment]
+    """One for each fold."""
 
 
 def train(recipe: Recipe, table: Table, monitor: Monitor) -> Model:
@@ -84,26 +85,24 @@ def _fit_and_validate(plan: Plan, served: Rows, sampled: Integers, monitor: Moni
     if plan.validation.refits:
         scored = _fit_fold(plan, source, sampled, folds[0], monitor.portion(1 - REFIT_SHARE))
         fit = scored.tuned.estimator.fit(served, monitor.portion(REFIT_SHARE, records=True))
-        return _Outcome(scored.tuned, fit, scored.validation)
+        return _Outcome(scored.tuned, fit, scored.scores)
     if folds and folds[0].train == served.parts:
         return _fit_fold(plan, source, sampled, folds[0], monitor)
     # The served model goes first: its history is the one that users watch.
     weight = 1 / (len(folds) + 1)
     tuned, fit = _tune_and_fit(plan, served, None, monitor.portion(weight, records=True))
-    validation = Assessment()
+    scores = []
     work = partial(_score_fold, plan, source, sampled, monitor, weight)
     for done, assessment in enumerate(spread(work, folds), start=2):
-        validation += assessment
+        scores.append(assessment)
         monitor.advance(done * weight)
-    return _Outcome(tuned, fit, validation if folds else None)
+    return _Outcome(tuned, fit, scores)
 
 
 def _score_fold(
     plan: Plan, source: Source, sampled: Integers, monitor: Monitor, weight: float, fold: Fold
 ) -> Assessment:
-    outcome = _fit_fold(plan, source, sampled, fold, monitor.portion(weight))
-    assert outcome.validation
-    return outcome.validation
+    return _fit_fold(plan, source, sampled, fold, monitor.portion(weight)).scores[0]
 
 
 def _fit_fold(
@@ -111,7 +110,7 @@ def _fit_fold(
 ) -> _Outcome:
     rows, held = Rows.of_fold(source, fold)
     tuned, fit = _tune_and_fit(plan, rows, held if monitor.records else None, monitor)
-    return _Outcome(tuned, fit, assess(fit.predictor, held, sampled, monitor))
+    return _Outcome(tuned, fit, [assess(fit.predictor, held, sampled, monitor)])
 
 
 def _tune_and_fit(
@@ -126,17 +125,20 @@ def _tune_and_fit(
 
 
 def _assemble(plan: Plan, served: Rows, batch: Batch, outcome: _Outcome, monitor: Monitor) -> Model:
-    fit, validation, numbers = outcome.fit, outcome.validation, batch.row_numbers
+    fit, numbers = outcome.fit, batch.row_numbers
+    validation = sum(outcome.scores, Assessment())
     training = assess(fit.predictor, served, numbers, monitor, fit.fitted)
-    out_of_fold = (validation or Assessment()).at(numbers)
+    out_of_fold = validation.at(numbers)
     # Rows that the served model never saw are its hold-out, which validation has predicted.
     fitted = training.at(numbers)
     sample = Sample.of(batch, np.where(np.isnan(fitted), out_of_fold, fitted), out_of_fold)
     spec = plan.recipe.replace(estimator=outcome.tuned.estimator)
-    evidence = Evidence(spec, served.encoding, sample, plan.tunes)
+    comparable = sum((outcome.scores[fold] for fold in comparable_folds(served)), Assessment())
+    groups = groups_of(plan, served.source.table, numbers)
+    evidence = Evidence(spec, served.encoding, sample, plan.tunes, comparable, numbers, groups)
     metrics = MetricsPair(
         train=training.errors.metrics(),
-        validation=validation.errors.metrics() if validation else None,
+        validation=validation.errors.metrics() if outcome.scores else None,
     )
     return Model.model_validate(
         {

@@ -82,14 +82,17 @@ class KFold(_Validation):
         parts = self._consecutive(rows, tunes)
         return _shuffled(parts, rng) if self.shuffle else parts
 
-    def _deal_groups(self, keys: Floats, tunes: bool, rng: np.random.Generator) -> PartNumbers:
-        _, first, group_of_row, sizes = np.unique(keys, True, True, True)
-        if len(sizes) < self.folds:
+    def check_groups(self, groups: int) -> None:
+        if groups < self.folds:
             raise InvalidInput(
                 "too_few_groups",
-                f"Column {self.group!r} has {len(sizes)} groups, too few for {self.folds} folds; "
+                f"Column {self.group!r} has {groups} groups, too few for {self.folds} folds; "
                 "lower validation.folds.",
             )
+
+    def _deal_groups(self, keys: Floats, tunes: bool, rng: np.random.Generator) -> PartNumbers:
+        _, first, group_of_row, sizes = np.unique(keys, True, True, True)
+        self.check_groups(len(sizes))
         parts = np.empty(len(sizes), dtype=np.int16)
         if self.shuffle:  # largest first, round the folds, which keeps them about equal
             rounds, folds = np.divmod(np.arange(len(sizes)), self.folds)
@@ -215,6 +218,14 @@ class NoValidation(_Validation):
 Validation = Annotated[
     KFold | Holdout | Time | NoValidation, Field(discriminator="kind"), default_kind("kfold")
 ]
+
+
+def unplaced_rows(column: str, count: int) -> InvalidInput:
+    return InvalidInput(
+        "invalid_validation",
+        f"Column {column!r} is empty in {count:,} row(s), which validation cannot place; "
+        "fill it in or remove those rows.",
+    )
 
 
 def _even(rows: int, count: int) -> list[int]:

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 
 from app.engine.model import Model
 from app.engine.serving import predict, score
@@ -32,9 +31,9 @@ def shop():
 
 def test_levels_match_exactly_and_then_loosely(shop):
     assert shop.report.terms == ["colour=green", "colour=red", "size"]
-    assert answer(shop, colour=[" BLUE", "red"], size=[1, 1]).predictions == approx([11, 3])
+    assert answer(shop, colour=[" BLUE", "red"], size=[1, 1]).predictions == pytest.approx([11, 3])
     cased = fit(table(c=["a", "A", "A", "b"] * 5, y=[1, 2, 2, 3] * 5))
-    assert answer(cased, c=["a", "A", "a "]).predictions == approx([1, 2, 2])
+    assert answer(cased, c=["a", "A", "a "]).predictions == pytest.approx([1, 2, 2])
 
 
 def test_what_training_never_saw_is_refused_until_asked(shop):
@@ -43,7 +42,7 @@ def test_what_training_never_saw_is_refused_until_asked(shop):
     with pytest.raises(InvalidInput, match=r"Row 1 .* no 'size'"):
         answer(shop, colour=["red", "red"], size=[1, None])
     result = answer(shop, "average", colour=["pink", "red", None], size=[1, None, 1])
-    assert result.predictions == approx([7, 31, 7])
+    assert result.predictions == pytest.approx([7, 31, 7])
     assert found(result) == {
         ("unseen_category", "colour"): [0],
         ("imputed", "size"): [1],
@@ -67,7 +66,7 @@ def test_score_skips_rows_with_no_label(shop):
     columns = [*shop.columns, shop.target]
     rows = blocks(columns, colour=["red", "pink", "red"], size=[1, None, 2], y=[4, None, 4])
     result = score(shop, rows)
-    assert (result.n, result.mse, result.r2) == (2, approx(1), None)
+    assert (result.n, result.mse, result.r2) == (2, pytest.approx(1), None)
     assert found(result) == {("rows_dropped", "y"): [1]}
     with pytest.raises(InvalidInput, match="No row"):
         score(shop, [])
@@ -78,7 +77,7 @@ def test_rare_values_share_a_level_that_also_takes_new_ones():
     model = fit(table(city=city, y=[1] * 500 + [2] * 500 + [7] * 20))
     assert model.report.terms == ["city=large", "city=(other)"]
     result = answer(model, city=["hamlet3", "new"])
-    assert result.predictions == approx([7, 7])
+    assert result.predictions == pytest.approx([7, 7])
     assert found(result) == {("unseen_category", "city"): [1]}
 
 
@@ -91,7 +90,7 @@ def test_width_is_bounded():
 def test_number_codes_and_gaps_get_levels_of_their_own():
     model = fit(table(shop=[10, 2, 3, None] * 8, y=[10, 50, 20, 4] * 8), categorical=["SHOP"])
     assert model.report.terms == ["shop=3", "shop=10", "shop=(missing)"]
-    assert answer(model, shop=[2.0, None, 10]).predictions == approx([50, 4, 10])
+    assert answer(model, shop=[2.0, None, 10]).predictions == pytest.approx([50, 4, 10])
 
 
 def test_a_constant_column_with_gaps_stays_constant():
@@ -109,7 +108,7 @@ def test_dates_give_a_trend_and_the_cycles_that_the_span_shows():
     dates = days.astype("datetime64[D]")
     model = fit(table(day=dates[:1000], y=sales(days[:1000])))
     future = answer(model, day=dates[1000:])
-    assert future.predictions == approx(sales(days[1000:]))
+    assert future.predictions == pytest.approx(sales(days[1000:]))
     assert "2024-10-03" in future.warnings[0].message
     assert fit(table(day=dates[:10], y=sales(days[:10]))).report.terms == ["day"]
     monthly = np.arange("2020-01", "2024-01", dtype="datetime64[M]").astype("datetime64[D]")

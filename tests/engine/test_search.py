@@ -1,5 +1,5 @@
 import numpy as np
-from pytest import approx
+import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -25,7 +25,7 @@ def test_trials_report_inner_errors_best_first():
     for trial in model.search.trials:
         oracle = make_pipeline(StandardScaler(), Ridge(80 * trial.params["penalty.alpha"]))
         pooled = cross_val_predict(oracle, X, Y, cv=KFold(5))
-        assert trial.mse == approx(np.mean((pooled - Y) ** 2))
+        assert trial.mse == pytest.approx(np.mean((pooled - Y) ** 2))
 
 
 def test_a_failed_trial_is_listed_and_the_rest_go_on():
@@ -52,4 +52,4 @@ def test_held_out_labels_take_no_part_in_any_choice():
         return fit(matrix_table(X, y), search={"prune": [False, True]}, **recipe).sample.out_of_fold
 
     changed = np.r_[50 * X[:20, 5], Y[20:]]
-    assert first_fold(changed)[:20] == approx(first_fold(Y)[:20])
+    assert first_fold(changed)[:20] == pytest.approx(first_fold(Y)[:20])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
@@ -40,10 +39,10 @@ def test_kfold_pools_out_of_fold_predictions(folds):
     model = fit(matrix_table(X, y), validation={"folds": folds, "shuffle": False})
     pooled = cross_val_predict(LinearRegression(), X, y, cv=KFold(folds))
     scores = model.report.metrics.validation
-    assert scores.mse == approx(np.mean((pooled - y) ** 2))
-    assert scores.mae == approx(np.mean(np.abs(pooled - y)))
-    assert scores.r2 == approx(1 - scores.mse / y.var())
-    assert model.sample.out_of_fold == approx(pooled)
+    assert scores.mse == pytest.approx(np.mean((pooled - y) ** 2))
+    assert scores.mae == pytest.approx(np.mean(np.abs(pooled - y)))
+    assert scores.r2 == pytest.approx(1 - scores.mse / y.var())
+    assert model.sample.out_of_fold == pytest.approx(pooled)
 
 
 def test_each_fold_fills_and_scales_from_its_own_rows():
@@ -52,7 +51,7 @@ def test_each_fold_fills_and_scales_from_its_own_rows():
     ridge = {"penalty": {"kind": "ridge", "alpha": 0.5}}
     model = fit(matrix_table(X, y), estimator=ridge, validation={"shuffle": False})
     oracle = make_pipeline(SimpleImputer(), StandardScaler(), Ridge(0.5 * 80))
-    assert model.sample.out_of_fold == approx(cross_val_predict(oracle, X, y, cv=KFold(5)))
+    assert model.sample.out_of_fold == pytest.approx(cross_val_predict(oracle, X, y, cv=KFold(5)))
 
 
 @pytest.mark.parametrize(("size", "held"), [(50, 50), (0.2, 21), (1, 1)])
@@ -62,7 +61,7 @@ def test_holdout_rows_teach_the_model_nothing(size, held):
     oracle = LinearRegression().fit(X[:-held], y[:-held])
     assert dict(model.report.rows) == {"train": 103 - held, "validation": held, "dropped": 0}
     assert model.encoding.inputs[0].high == X[:-held, 0].max()
-    assert model.report.metrics.validation.mse == approx(
+    assert model.report.metrics.validation.mse == pytest.approx(
         np.mean((oracle.predict(X[-held:]) - y[-held:]) ** 2)
     )
 
@@ -71,7 +70,9 @@ def test_refit_serves_all_rows_and_keeps_the_holdout_score():
     data = matrix_table(*noisy_plane())
     plain, refitted = (fit(data, validation={"kind": "holdout", "refit": r}) for r in (False, True))
     assert refitted.report.metrics.validation == plain.report.metrics.validation
-    assert refitted.report.weights == approx(fit(data, validation=NO_VALIDATION).report.weights)
+    assert refitted.report.weights == pytest.approx(
+        fit(data, validation=NO_VALIDATION).report.weights
+    )
 
 
 def test_time_folds_match_an_expanding_window_whatever_the_row_order():
@@ -83,7 +84,9 @@ def test_time_folds_match_an_expanding_window_whatever_the_row_order():
     order = np.random.default_rng(1).permutation(103)
     data = table(a=X[order, 0], b=X[order, 1], c=X[order, 2], t=order, y=y[order])
     model = fit(data, exclude=["t"], validation={"kind": "time", "column": "T", "folds": 4})
-    assert model.report.metrics.validation.mse == approx(np.mean(np.concatenate(errors) ** 2))
+    assert model.report.metrics.validation.mse == pytest.approx(
+        np.mean(np.concatenate(errors) ** 2)
+    )
 
 
 def test_time_is_the_default_only_with_one_row_per_date():
@@ -125,9 +128,9 @@ def test_block_size_changes_nothing(block_rows, kind):
         fit(table(size, **columns), estimator=TUNED, validation={"kind": kind})
         for size in (None, block_rows)
     )
-    assert pieces.report.weights == approx(whole.report.weights)
+    assert pieces.report.weights == pytest.approx(whole.report.weights)
     assert pieces.report.rows == whole.report.rows
-    assert pieces.sample.out_of_fold == approx(whole.sample.out_of_fold, nan_ok=True)
+    assert pieces.sample.out_of_fold == pytest.approx(whole.sample.out_of_fold, nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +149,14 @@ def test_impossible_splits_name_the_cause(validation, words):
         fit(data, validation=validation)
 
 
+def test_tuning_skips_a_time_fold_whose_past_is_one_moment():
+    X, y = noisy_plane(90)
+    data = table(x=X[:, 0], year=np.repeat([2021, 2022, 2023], 30), y=y)
+    model = fit(data, estimator=TUNED, validation={"kind": "time", "column": "year"})
+    assert model.report.rows.validation == 30
+
+
 def test_two_rows_are_enough():
     model = fit(table(x=[1, 3], y=[2, 6]))
     assert model.spec.validation.folds == 2
-    assert model.report.metrics.train.mse == approx(0)
+    assert model.report.metrics.train.mse == pytest.approx(0)

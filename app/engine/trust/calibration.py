@@ -4,7 +4,7 @@ import numpy as np
 
 from app.engine.base import Floats, Integers
 from app.engine.intervals import PREDICTION, Calibration, NoiseCurve
-from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, ranks
+from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, ranks, variance_of_sums
 
 # Few, well-filled bins: the same residuals then set the quantile with little optimism.
 MAX_CURVES, MAX_BINS, BIN_ROWS = 4, 10, 50
@@ -21,10 +21,11 @@ def calibrate(evidence: Evidence) -> Calibration | None:
     drivers = {PREDICTION: predicted, **{t: evidence.X[scored, t] for t in _terms(evidence)}}
     count = min(MAX_BINS, len(scores) // BIN_ROWS)
     bins = {term: quantile_bins(values, count) for term, values in drivers.items() if count > 1}
+    groups = None if evidence.groups is None else evidence.groups[scored]
     curves: list[NoiseCurve] = []
     while bins and len(curves) < MAX_CURVES:
         centred = ranks(scores) - 0.5
-        chance, _, term = min((*_dependence(b, centred), term) for term, b in bins.items())
+        chance, _, term = min((*_dependence(b, centred, groups), term) for term, b in bins.items())
         if chance > FALSE_ALARMS / len(drivers):
             break
         curves.append(_curve(term, drivers[term], bins.pop(term), scores))
@@ -34,18 +35,21 @@ def calibrate(evidence: Evidence) -> Calibration | None:
 
 def _terms(evidence: Evidence) -> list[int]:
     """Not those of a time split's column: along it, errors show how little early folds knew."""
-    validation = evidence.spec.validation
-    clock = validation.key_column if validation and validation.in_time_order else None
-    return [term for term in range(evidence.X.shape[1]) if evidence.name_of(term) != clock]
+    return [term for term in range(evidence.X.shape[1]) if evidence.name_of(term) != evidence.clock]
 
 
-def _dependence(bins: Integers, centred_ranks: Floats) -> tuple[float, float]:
+def _dependence(
+    bins: Integers, centred_ranks: Floats, groups: Integers | None
+) -> tuple[float, float]:
     """Kruskal and Wallis's test: the chance, then a tie-break for chances that underflow."""
     counts, sums = np.bincount(bins), np.bincount(bins, centred_ranks)
     filled = counts >= BIN_ROWS // 2
     if filled.sum() < 2:
         return 1.0, 0.0
-    statistic = 12 * float((np.square(sums[filled]) / counts[filled]).sum())
+    variances: Floats = counts / 12
+    if groups is not None:
+        variances = np.maximum(variances, variance_of_sums(bins, centred_ranks, groups))
+    statistic = float((np.square(sums[filled]) / variances[filled]).sum())
     return chance_of(statistic, int(filled.sum()) - 1), -statistic
 
 

@@ -1,20 +1,22 @@
 """A verdict on a validated model, with the next step."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from app.engine.metrics import Metrics
 from app.engine.report import Diagnosis, MetricsPair
-from app.engine.target import TargetTransform
-from app.engine.trust.evidence import Evidence, ranks, standardised
+from app.engine.trust import advice
+from app.engine.trust.evidence import Evidence
 from app.engine.trust.leaks import Leak
-from app.engine.trust.structure import number_codes, strongest_pattern
+from app.engine.trust.structure import Pattern, strongest_pattern, strongest_wave
 
 OVERFIT_RATIO = 2.0
-# Shares of the target's variance: the least gap that counts as overfitting, the least skill,
-# and the least error in which a pattern is more than rounding.
-OVERFIT_GAP, LEAST_SKILL, LEAST_ERROR = 0.02, 0.01, 1e-6
+# On few rows the ratio must also be this many standard errors of an MSE above 1.
+OVERFIT_ERRORS = 4.0
+# Shares of the target's variance: the least gap that counts as overfitting, and the least skill.
+OVERFIT_GAP, LEAST_SKILL = 0.02, 0.01
 # Where cross-validation chose the model's size, a smaller gap is the price of the best error.
 TUNED_OVERFIT_GAP = 0.2
 
@@ -37,74 +39,62 @@ def diagnose(evidence: Evidence, metrics: MetricsPair, leak: Leak | None) -> Dia
 
 
 def _judge_fit(evidence: Evidence, train: Metrics, validation: Metrics) -> Diagnosis:
-    variance = float(evidence.sample.actual.var())
-    gap = (TUNED_OVERFIT_GAP if evidence.tuned else OVERFIT_GAP) * variance
-    if validation.mse > max(OVERFIT_RATIO * train.mse, train.mse + gap):
-        step = _next_step(evidence, "more rows", "fewer terms", "a penalty")
-        message = (
-            f"The RMSE is {validation.rmse:.3g} on unseen rows but {train.rmse:.3g} on the "
-            f"training rows. {step}"
-        )
-        return Diagnosis(verdict="overfit", message=message)
-    if train.mse > LEAST_ERROR * variance and (pattern := strongest_pattern(evidence)):
-        richer = 'a richer model (a polynomial or bspline basis, or "kind": "auto")'
-        message = (
-            f"The errors still follow {pattern.about}, which accounts for {pattern.share:.0%} of "
-            f"them. {_next_step(evidence, richer)}"
-        )
-        return Diagnosis(verdict="underfit", message=message)
-    return _judge_skill(evidence, validation, variance)
+    unseen = evidence.unseen.errors.metrics()
+    where = "unseen rows" if unseen.n == validation.n else "the latest periods"
+    # A trend spans less of the latest periods than of them all, which lowers their R².
+    skilled = _is_skilled(evidence, unseen) or _is_skilled(evidence, validation)
+    if skilled or not _tuned_on_noise(evidence):
+        if _overfits(evidence, train, unseen):
+            return _overfit(evidence, train, unseen, where)
+        if not evidence.is_exact and (pattern := _pattern(evidence, skilled)):
+            return _underfit(evidence, pattern)
+    score = f"On {where} R² is {_skill(evidence, unseen):.3g}"
+    if skilled:
+        step = advice.for_a_good_fit(evidence)
+        message = f"{score}, and the errors show no clear pattern. {step}"
+        return Diagnosis(verdict="good", message=message)
+    message = f"{score}, no clear gain on the average. Try other columns or more rows."
+    return Diagnosis(verdict="no_signal", message=message)
 
 
-def _judge_skill(evidence: Evidence, validation: Metrics, variance: float) -> Diagnosis:
-    skill = 1 - validation.mse / variance if validation.r2 is None else validation.r2
-    if skill < max(LEAST_SKILL, min(3 / validation.n, 0.5)):
-        message = (
-            f"On unseen rows the model does no better than the average (R² {skill:.2f}), and its "
-            "errors show no pattern. Try other columns or more rows."
-        )
-        return Diagnosis(verdict="no_signal", message=message)
-    step = _try(_hints(evidence)) or "Predict with interval=0.9 to get error bars."
-    message = f"On unseen rows R² is {skill:.3g}, and the errors show no clear pattern. {step}"
-    return Diagnosis(verdict="good", message=message)
+def _skill(evidence: Evidence, errors: Metrics) -> float:
+    return 1 - errors.mse / float(evidence.sample.actual.var()) if errors.r2 is None else errors.r2
 
 
-def _next_step(evidence: Evidence, *general: str) -> str:
-    if evidence.spec.estimator.searches_itself:
-        general = ("more rows", "a larger time_budget")
-    return _try([*_hints(evidence), *general])
+def _is_skilled(evidence: Evidence, errors: Metrics) -> bool:
+    return _skill(evidence, errors) >= max(LEAST_SKILL, min(3 / errors.n, 0.5))
 
 
-def _try(steps: list[str]) -> str:
-    *first, last = steps or [""]
-    return last and f"Try {', '.join(first)}{' or ' if first else ''}{last}."
+def _overfits(evidence: Evidence, train: Metrics, unseen: Metrics) -> bool:
+    ratio = max(OVERFIT_RATIO, 1 + OVERFIT_ERRORS * (2 / unseen.n) ** 0.5)
+    gap = (TUNED_OVERFIT_GAP if evidence.tuned else OVERFIT_GAP) * evidence.sample.actual.var()
+    return bool(unseen.mse > max(ratio * train.mse, train.mse + gap))
 
 
-def _hints(evidence: Evidence) -> list[str]:
-    hints: list[str] = []
-    if evidence.residuals.var() <= LEAST_ERROR * evidence.y.var():
-        return hints
-    if not evidence.spec.estimator.searches_itself and _log_would_help(evidence):
-        negative = evidence.sample.fitted.min() < 0
-        reason = "some predictions are negative" if negative else "errors grow with the target"
-        hints.append(f'"target_transform": "log" ({reason})')
-    if codes := number_codes(evidence):
-        listed = json.dumps([*evidence.spec.categorical, *codes], ensure_ascii=False)
-        hints.append(f'"categorical": {listed} (the numbers act as codes)')
-    return hints
+def _tuned_on_noise(evidence: Evidence) -> bool:
+    """With nothing to find, tuning may as well pick a fit that memorises the rows. Then the
+    fault is not the fit's: the target itself shows no pattern."""
+    flat = evidence.sample.model_copy(update={"fitted": np.ones_like(evidence.y)})
+    return evidence.tuned and not _pattern(replace(evidence, sample=flat), skilled=False)
 
 
-def _log_would_help(evidence: Evidence) -> bool:
-    """Errors grow with the prediction, and Box and Cox's likelihood prefers the logarithm."""
-    y, rows = evidence.sample.actual, len(evidence.y)
-    if evidence.spec.target_transform is TargetTransform.LOG or y.min() <= 0:
-        return False
-    growth = np.corrcoef(ranks(np.abs(evidence.residuals)), ranks(evidence.fitted))[0, 1]
-    if not (growth > max(0.1, 3 / np.sqrt(rows)) or evidence.fitted.min() < 0):
-        return False
-    logs = np.log(y)
-    targets = np.column_stack([y - y.mean(), (logs - logs.mean()) * np.exp(logs.mean())])
-    inputs = standardised(evidence.X[:, : rows // 4])
-    gram = inputs.T @ inputs + 1e-6 * rows * np.eye(inputs.shape[1])
-    left = np.square(targets - inputs @ np.linalg.solve(gram, inputs.T @ targets)).sum(axis=0)
-    return bool(left[1] < 0.85 * left[0])
+def _pattern(evidence: Evidence, skilled: bool) -> Pattern | None:
+    """Before a table is said to hold no signal, it gets a closer look."""
+    return strongest_pattern(evidence) or (None if skilled else strongest_wave(evidence))
+
+
+def _overfit(evidence: Evidence, train: Metrics, unseen: Metrics, where: str) -> Diagnosis:
+    message = (
+        f"The RMSE is {unseen.rmse:.3g} on {where} but {train.rmse:.3g} on the training rows. "
+        f"{advice.against_overfit(evidence)}"
+    )
+    return Diagnosis(verdict="overfit", message=message)
+
+
+def _underfit(evidence: Evidence, pattern: Pattern) -> Diagnosis:
+    names = dict.fromkeys(repr(evidence.name_of(term)) for term in pattern.terms)
+    message = (
+        f"The errors still follow {' times '.join(names) or 'the prediction itself'}, which "
+        f"accounts for {pattern.share:.0%} of them. {advice.against_underfit(evidence, pattern)}"
+    )
+    return Diagnosis(verdict="underfit", message=message)

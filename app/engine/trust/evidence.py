@@ -5,10 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from app.engine.assessment import Assessment
 from app.engine.base import Floats, Integers
 from app.engine.encoding import Encoding
+from app.engine.inputs import DateInput, Input, NumberInput
 from app.engine.recipe import Recipe
+from app.engine.rows import Rows
 from app.engine.sample import Sample
+
+# As a share of the target's variance.
+LEAST_ERROR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,11 @@ class Evidence:
     sample: Sample
     tuned: bool
     """Whether cross-validation chose any of the options."""
+    unseen: Assessment
+    """Of the folds whose errors stand for the served model's."""
+    row_numbers: Integers
+    groups: Integers | None
+    """Each row's validation group."""
 
     @cached_property
     def X(self) -> Floats:
@@ -35,20 +46,66 @@ class Evidence:
 
     @cached_property
     def out_of_fold(self) -> Floats:
-        return self._on_fitted_scale(self.sample.out_of_fold)
+        return self._on_fitted_scale(self.unseen.at(self.row_numbers))
 
     @cached_property
     def residuals(self) -> Floats:
         residuals = self.y - self.fitted
         return residuals - residuals.mean()  # type: ignore[no-any-return]
 
+    @cached_property
+    def number_terms(self) -> list[int]:
+        """The encoded inputs that are plain number columns."""
+        return [t for t in range(self.X.shape[1]) if isinstance(self.feature_of(t), NumberInput)]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are so small that a pattern in them is only rounding."""
+        return bool(self.residuals.var() <= LEAST_ERROR * self.y.var())
+
+    @property
+    def clock(self) -> str | None:
+        """The column by which validation put the rows in time order."""
+        validation = self.spec.validation
+        return validation.key_column if validation and validation.in_time_order else None
+
+    def feature_of(self, term: int) -> Input:
+        return self.encoding.inputs[int(self.encoding.owners[term])]
+
     def name_of(self, term: int) -> str:
-        """The column behind an encoded input."""
-        return self.encoding.columns[int(self.encoding.owners[term])].name
+        return self.feature_of(term).column.name
 
     def _on_fitted_scale(self, predictions: Floats) -> Floats:
         fitted = self.spec.target_transform.forward(predictions)
         return np.nan_to_num(fitted, nan=np.nan, neginf=-1e3)  # the log of an underflow
+
+
+def comparable_folds(served: Rows) -> list[int]:
+    """The folds whose fit is like the served one: all of them, except in time, where an early
+    fold has little past and may not yet know the seasons."""
+    source, folds = served.source, served.source.partition.folds
+    if not source.partition.in_time_order:
+        return list(range(len(folds)))
+    alike = [
+        index
+        for index, fold in enumerate(folds)
+        if source.partition.count(fold.train) >= len(served) // 2
+        and _cycles(source.encoding(fold.train)[0]) == _cycles(served.encoding)
+    ]
+    return alike or [len(folds) - 1]
+
+
+def _cycles(encoding: Encoding) -> list[tuple[str, ...]]:
+    return [feature.cycles for feature in encoding.inputs if isinstance(feature, DateInput)]
+
+
+def variance_of_sums(bins: Integers, centred: Floats, groups: Integers | None) -> Floats:
+    """How far each bin's sum strays by chance. The rows of one group stray together."""
+    if groups is not None:
+        count = int(bins.max()) + 1
+        cells, cell_of_row = np.unique(groups * count + bins, return_inverse=True)
+        bins, centred = cells % count, np.bincount(cell_of_row, centred).astype(float)
+    return np.bincount(bins, np.square(centred)).astype(float)
 
 
 def quantile_bins(values: Floats, count: int) -> Integers:

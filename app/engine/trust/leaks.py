@@ -1,22 +1,25 @@
 """Finds columns that give the target away, and so are unlikely to be known when predicting."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.base import Floats, Integers
+from app.engine.base import Floats, Integers, Mask
 from app.engine.inputs import NumberInput
 from app.engine.trust.evidence import Evidence, ranks, standardised
 from app.errors import Notice
 
 MIN_ROWS, MAX_ROWS = 20, 1000
-MAX_COLUMNS = 4
+MAX_COLUMNS, MAX_FORMULAS = 4, 5
 # The share of the target's variance that may be left unexplained, by one column and by several.
-# The looser pair holds where the other columns also predict the target: real causes that a copy
-# of the outcome has made redundant.
-STRICT, LOOSE = (1e-4, 1e-6), (5e-3, 1e-4)
+# The looser limits hold where the other columns also predict the target: real causes that a copy
+# of the outcome has made redundant. Logarithms and ranks make honest columns look closer.
+STRICT, LOOSE, LOOSE_WHEN_BENT = (1e-4, 1e-6), (5e-3, 1e-4), (1e-3, 1e-4)
 OTHERS_EXPLAIN = 0.2
+# A column that shares this much of its variance with a suspect is the same column again.
+ALIKE = 0.98
 
 
 @dataclass(frozen=True)
@@ -29,40 +32,102 @@ class Leak:
         return [Notice(code="possible_leak", column=c, message=message) for c in self.columns]
 
 
+class _View(NamedTuple):
+    """A scale on which a formula is a weighted sum of at most `most` of the `terms`."""
+
+    scale: Callable[[Floats], Floats]
+    terms: Integers
+    most: int
+    loose: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    X: Floats
+    y: Floats
+    present: Mask
+    """False for a cell that was a gap."""
+
+    def formula(self, terms: Integers) -> Integers | None:
+        """The fewest of these number columns that reproduce the target."""
+        for view in self._views(terms):
+            chosen = _formula(*self._scaled(view, view.terms, slice(None)), view.most)
+            for count, left in enumerate(chosen.values(), start=1):
+                used = view.terms[list(chosen)[:count]]
+                if self._is_too_good(view, used, left):
+                    return used
+        return None
+
+    def _views(self, terms: Integers) -> Iterator[_View]:
+        """Sums, then products, then any rising or falling function of one column."""
+        if not len(terms):
+            return
+        yield _View(np.asarray, terms, MAX_COLUMNS, LOOSE)
+        positive = terms[self.X[:, terms].min(axis=0) > 0]
+        if self.y.min() > 0 and len(positive):
+            yield _View(np.log, positive, MAX_COLUMNS, LOOSE_WHEN_BENT)
+        closest = terms[np.argsort(-np.abs(ranks(self.y) @ standardised(self.X[:, terms])))[:5]]
+        yield _View(lambda v: np.apply_along_axis(ranks, 0, v), closest, 1, LOOSE_WHEN_BENT)
+
+    def _scaled(
+        self, view: _View, terms: Integers, rows: Integers | slice
+    ) -> tuple[Floats, Floats]:
+        inputs, labels = view.scale(self.X[rows][:, terms]), view.scale(self.y[rows])
+        return standardised(inputs), standardised(labels)
+
+    def _is_too_good(self, view: _View, used: Integers, left: float) -> bool:
+        several, rows = len(used) > 1, np.flatnonzero(self.present[:, used].all(axis=1))
+        if MIN_ROWS <= len(rows) < len(self.y):  # filled gaps would hide a formula
+            left = _left_by(*self._scaled(view, used, rows))
+        if left > view.loose[several]:
+            return False
+        return left <= STRICT[several] or self._others_predict(used)
+
+    def _others_predict(self, used: Integers) -> bool:
+        inputs, rows = standardised(self.X), len(self.y)
+        others = np.square(inputs.T @ inputs[:, used] / rows).max(axis=1) < ALIKE
+        by_chance = 2 * MAX_COLUMNS * np.log(len(others) + 1) / rows
+        left = _left_by(inputs[:, others], standardised(self.y))
+        return bool(1 - left > OTHERS_EXPLAIN + by_chance)
+
+
 def find_leak(evidence: Evidence) -> Leak | None:
     """A formula that needs every feature is a law, not a leak: nothing would be left to exclude."""
-    features, step = len(evidence.encoding.inputs), -(-len(evidence.y) // MAX_ROWS)
+    step = -(-len(evidence.y) // MAX_ROWS)
     X, y = evidence.X[::step], evidence.sample.actual[::step]
-    if features < 2 or len(y) < MIN_ROWS or np.ptp(y) == 0:
+    varying = {evidence.name_of(term) for term in np.ptp(X, axis=0).nonzero()[0].tolist()}
+    if len(varying) < 2 or len(y) < MIN_ROWS or np.ptp(y) == 0:
         return None
-    target = evidence.spec.target
-    numbers = np.array([isinstance(f, NumberInput) for f in evidence.encoding.inputs])
-    for terms, inputs, labels, most in _views(
-        X, y, np.flatnonzero(numbers[evidence.encoding.owners])
-    ):
-        chosen = _formula(standardised(inputs), standardised(labels), min(most, features - 1))
-        for count, left in enumerate(chosen.values(), start=1):
-            used = terms[list(chosen)[:count]]
-            if _is_too_good(left, used, X, y):
-                names = [evidence.name_of(term) for term in used]
-                verb = "reproduce" if count > 1 else "reproduces"
-                return Leak(names, f"{' and '.join(map(repr, names))} {verb} {target!r}")
+    target, rows = evidence.spec.target, _Rows(X, y, _fillings(evidence) != X)
+    names = [evidence.name_of(term) for term in _in_formulas(rows, evidence.number_terms)]
+    if names:
+        verb = "reproduce" if len(names) > 1 else "reproduces"
+        finding = f"{' and '.join(map(repr, names))} {verb} {target!r}"
+        return None if varying <= set(names) else Leak(names, finding)
     if (term := _threshold_flag(X, y)) is not None:
         name = evidence.name_of(term)
         return Leak([name], f"{name!r} only says whether {target!r} is above a threshold")
     return None
 
 
-def _views(X: Floats, y: Floats, terms: Integers) -> Iterator[tuple[Integers, Floats, Floats, int]]:
-    """Sums, then products, then any rising or falling function of one column."""
-    if not len(terms):
-        return
-    yield terms, X[:, terms], y, MAX_COLUMNS
-    positive = terms[X[:, terms].min(axis=0) > 0]
-    if y.min() > 0 and len(positive):
-        yield positive, np.log(X[:, positive]), np.log(y), MAX_COLUMNS
-    closest = terms[np.argsort(-np.abs(ranks(y) @ standardised(X[:, terms])))[:5]]
-    yield closest, np.column_stack([ranks(X[:, term]) for term in closest]), ranks(y), 1
+def _fillings(evidence: Evidence) -> Floats:
+    """What stands for a gap in each encoded input; NaN where nothing does."""
+    features = map(evidence.feature_of, range(evidence.X.shape[1]))
+    return np.array([f.mean if isinstance(f, NumberInput) and f.gaps else np.nan for f in features])
+
+
+def _in_formulas(rows: _Rows, terms: list[int]) -> list[int]:
+    """Looks again without each formula found, since a target may be given away twice."""
+    found: list[int] = []
+    for _ in range(MAX_FORMULAS):
+        if (used := rows.formula(np.setdiff1d(terms, found).astype(int))) is None:
+            break
+        found += used.tolist()
+    return found
+
+
+def _left_by(inputs: Floats, labels: Floats) -> float:
+    return min(_formula(inputs, labels, MAX_COLUMNS).values(), default=1.0)
 
 
 def _formula(inputs: Floats, residuals: Floats, most: int) -> dict[int, float]:
@@ -78,17 +143,6 @@ def _formula(inputs: Floats, residuals: Floats, most: int) -> dict[int, float]:
         inputs = inputs - np.outer(direction @ inputs, direction).T
         chosen[best] = float(np.square(residuals).mean())
     return chosen
-
-
-def _is_too_good(left: float, used: Integers, X: Floats, y: Floats) -> bool:
-    several = len(used) > 1
-    if left > LOOSE[several]:
-        return False
-    if left <= STRICT[several]:
-        return True
-    others = _formula(standardised(np.delete(X, used, axis=1)), standardised(y), MAX_COLUMNS)
-    by_chance = 2 * MAX_COLUMNS * np.log(X.shape[1] + 1) / len(y)
-    return bool(1 - min(others.values(), default=1.0) > OTHERS_EXPLAIN + by_chance)
 
 
 def _threshold_flag(X: Floats, y: Floats) -> int | None:

@@ -10,12 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.inputs import NumberInput
 from app.engine.tallies import MAX_LEVELS
-from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, standardised
+from app.engine.trust.evidence import (
+    Evidence,
+    chance_of,
+    quantile_bins,
+    ranks,
+    standardised,
+    variance_of_sums,
+)
 
 FALSE_ALARMS = 0.01
-MIN_SHARE = 0.05
+MIN_SHARE, MIN_WAVE_SHARE = 0.05, 0.4
 MAX_BINS, MAX_PAIRED = 12, 60
 
 
@@ -23,7 +29,8 @@ class Pattern(NamedTuple):
     share: float
     """Of the residuals' variance."""
     chance: float
-    about: str
+    terms: tuple[int, ...]
+    """The encoded inputs that it follows; none for the prediction itself."""
 
 
 def strongest_pattern(evidence: Evidence) -> Pattern | None:
@@ -33,19 +40,38 @@ def strongest_pattern(evidence: Evidence) -> Pattern | None:
     return max((p for p in patterns if _is_real(p, tests)), default=None)
 
 
+def strongest_wave(evidence: Evidence) -> Pattern | None:
+    """A number column along which neighbours have alike residuals (Bartels's rank test).
+
+    It sees curves that bins miss: those on few rows, and those that turn often.
+    """
+    levels, terms = standardised(ranks(evidence.residuals)), evidence.number_terms
+    groups = np.arange(len(levels)) if evidence.groups is None else evidence.groups
+    waves = []
+    for term in terms:
+        order = np.argsort(evidence.X[:, term], kind="stable")
+        # Repeated rows and rows of one group are alike on any curve.
+        apart = (np.diff(evidence.X[order, term]) > 0) & (np.diff(groups[order]) != 0)
+        products = (levels[order[1:]] * levels[order[:-1]])[apart]
+        if len(products) and (share := float(products.mean())) > MIN_WAVE_SHARE:
+            chance = chance_of((products.sum() + 1) ** 2 / len(products), 1) / 2
+            waves.append(Pattern(min(share, 1.0), chance, (term,)))
+    return max((wave for wave in waves if _is_real(wave, len(terms))), default=None)
+
+
 def number_codes(evidence: Evidence) -> list[str]:
     """Whole-number columns whose values each shift the target, in no order."""
     found = []
-    for term, feature in enumerate(evidence.encoding.inputs[i] for i in evidence.encoding.owners):
+    for term in evidence.number_terms:
         values = evidence.X[:, term]
-        if not isinstance(feature, NumberInput) or np.mean(values == values.round()) < 0.8:
+        if np.mean(values == values.round()) < 0.8:
             continue
         distinct, codes = np.unique(values, return_inverse=True)
         if 3 <= len(distinct) <= min(MAX_LEVELS, len(values) // 5):
-            by_value = _between(codes, evidence.residuals, feature.column.name)
+            by_value = _between(codes, evidence.residuals, evidence, term)
             if _is_real(by_value, len(evidence.encoding.inputs)) and _is_jagged(codes, evidence):
                 found.append(by_value)
-    return [pattern.about for pattern in sorted(found, reverse=True)[:3]]
+    return [evidence.name_of(*pattern.terms) for pattern in sorted(found, reverse=True)[:3]]
 
 
 def _is_real(pattern: Pattern, tests: int) -> bool:
@@ -62,20 +88,38 @@ def _is_jagged(codes: Integers, evidence: Evidence) -> bool:
 
 
 def _along_one(evidence: Evidence) -> Iterator[Pattern]:
-    residuals = evidence.residuals
-    bins = int(np.clip(np.sqrt(len(residuals)) / 1.5, 3, MAX_BINS))
-    yield _between(quantile_bins(evidence.fitted, bins), residuals, "the prediction itself")
+    bins = int(np.clip(np.sqrt(len(evidence.y)) / 1.5, 3, MAX_BINS))
+    if evidence.X.shape[1] > 1:
+        yield _between(quantile_bins(evidence.fitted, bins), _unshrunk(evidence), evidence)
     for term, values in enumerate(evidence.X.T):
-        yield _between(quantile_bins(values, bins), residuals, repr(evidence.name_of(term)))
+        yield _between(quantile_bins(values, bins), evidence.residuals, evidence, term)
 
 
-def _between(groups: Integers, residuals: Floats, about: str) -> Pattern:
-    counts = np.bincount(groups)
-    sums, squares = np.bincount(groups, residuals), np.bincount(groups, np.square(residuals))
-    used = squares > 0
+def _unshrunk(evidence: Evidence) -> Floats:
+    """A penalised fit's residuals rise with its own predictions, even at the best penalty.
+    These keep only as much of that rise as unseen rows confirm."""
+    scored = ~np.isnan(evidence.out_of_fold)
+    confirmed = _rise(evidence.out_of_fold[scored], evidence.y[scored])
+    excess = max(0.0, _rise(evidence.fitted, evidence.y) - confirmed)
+    residuals: Floats = evidence.residuals - excess * (evidence.fitted - evidence.fitted.mean())
+    return residuals
+
+
+def _rise(predicted: Floats, y: Floats) -> float:
+    """The slope of the residuals along the predictions, if it is positive."""
+    if len(y) < 2:
+        return 0.0
+    centred = predicted - predicted.mean()
+    return max(0.0, float(centred @ (y - predicted) / (centred @ centred or 1.0)))
+
+
+def _between(bins: Integers, residuals: Floats, evidence: Evidence, *terms: int) -> Pattern:
+    counts, sums = np.bincount(bins), np.bincount(bins, residuals)
+    variances = variance_of_sums(bins, residuals, evidence.groups)
+    used = variances > 0
     degrees, explained = int(used.sum()) - 1, np.square(sums[used])
-    share = (explained / counts[used]).sum() / squares.sum() - degrees / len(residuals)
-    return Pattern(float(share), chance_of((explained / squares[used]).sum(), degrees), about)
+    share = (explained / counts[used]).sum() / (residuals @ residuals) - degrees / len(residuals)
+    return Pattern(float(share), chance_of((explained / variances[used]).sum(), degrees), terms)
 
 
 def _along_pairs(evidence: Evidence) -> Iterator[Pattern]:
@@ -98,6 +142,11 @@ def _along_pairs(evidence: Evidence) -> Iterator[Pattern]:
     statistics = np.where((spread > 1e-6) & (noise > 0), products / noise, 0)
     i, j = np.unravel_index(statistics.argmax(), statistics.shape)
     if statistics[i, j] > 0:
-        names = dict.fromkeys(repr(evidence.name_of(terms[index])) for index in sorted((i, j)))
+        pull = (inputs[:, i] * inputs[:, j] - means[i, j]) * residuals
+        [variance] = variance_of_sums(np.zeros(len(pull), dtype=int), pull, evidence.groups)
         share = products[i, j] / spread[i, j] / sizes.sum()
-        yield Pattern(float(share), chance_of(statistics[i, j], 1), " times ".join(names))
+        yield Pattern(
+            float(share),
+            chance_of(products[i, j] / variance, 1),
+            tuple(sorted({terms[i], terms[j]})),
+        )
