@@ -37,5 +37,18 @@ def test_its_examples_are_valid_and_predict_without_a_warning(server, mixed):
     assert all(map(validator.is_valid, schema["examples"]))
     assert not validator.is_valid(schema["examples"][0] | {"town": "Paris"})
     result = answer(server.post(mixed, "/predict", schema["examples"]))
-    assert len(result["predictions"]) == 3
+    assert len(result["predictions"]) == 1
     assert {warning["code"] for warning in result["warnings"]} <= {"implausible"}
+
+
+def test_the_schema_shows_no_training_row_and_no_rare_value(server):
+    rows = [
+        {"pay": 1000 + 37 * i**2 + 0.25, "age": 20 + i * 7 % 41, "who": f"person-{i}", "y": i % 5}
+        | {"town": "Nice" if i % 4 else "Lyon"}
+        for i in range(300)
+    ]
+    model = server.train(rows, categorical=["who"])
+    schema = server.get(model, "/schema")
+    assert schema["examples"] == [{"pay": 1_110_000, "age": 40, "who": "other", "town": "Nice"}]
+    assert "person" not in str(schema)
+    assert len(server.predict(model, schema["examples"])) == 1
