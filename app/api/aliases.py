@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api import documentation as docs
 from app.api.bodies import read_document
 from app.api.documentation import DEMO
-from app.api.pages import Page, Paging, page_response
+from app.api.pages import NO_OPTIONS, Options, Page, Paging, page_response
 from app.api.service import Service, Shared
 from app.engine.base import Spec
 from app.store.aliases import AliasEntry
@@ -26,6 +26,11 @@ class AliasRequest(Spec):
     """Switch even if the target or the features differ from the current model's."""
 
 
+class AliasOptions(Options):
+    force: bool = False
+    """As in the body."""
+
+
 class AliasRecord(BaseModel):
     name: str
     model: str
@@ -37,16 +42,19 @@ class AliasRecord(BaseModel):
     summary="Point an alias at a model",
     openapi_extra=docs.request_body(docs.json_content(AliasRequest, {"demo": {"model": DEMO}})),
 )
-async def put_alias(name: AliasName, request: Request, service: Shared) -> AliasRecord:
+async def put_alias(
+    name: AliasName, request: Request, options: Annotated[AliasOptions, Query()], service: Shared
+) -> AliasRecord:
     """Callers switch with no failed request. To roll back, point it at `previous`."""
     change = await read_document(request, AliasRequest)
-    return _record(await run_in_threadpool(_point, service, name, change))
+    force = change.force or options.force
+    return _record(await run_in_threadpool(_point, service, name, change.model, force=force))
 
 
-def _point(service: Service, name: str, change: AliasRequest) -> AliasEntry:
+def _point(service: Service, name: str, reference: str, *, force: bool) -> AliasEntry:
     # Loading it first refuses a model whose file is damaged, and spares its first caller the wait.
-    model = service.cache.load(service.store.models.get(change.model).id)
-    entry = service.store.aliases.point(name, model.id, force=change.force)
+    model = service.cache.load(service.store.models.get(reference).id)
+    entry = service.store.aliases.point(name, model.id, force=force)
     service.cache.refresh()
     return entry
 
@@ -62,7 +70,9 @@ def get_alias(name: AliasName, service: Shared) -> AliasRecord:
     return _record(service.store.aliases.get(name))
 
 
-@router.delete("/aliases/{name}", summary="Delete an alias", status_code=204)
+@router.delete(
+    "/aliases/{name}", summary="Delete an alias", status_code=204, dependencies=NO_OPTIONS
+)
 def delete_alias(name: AliasName, service: Shared) -> None:
     """Its model stays."""
     service.store.aliases.delete(name)

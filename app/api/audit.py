@@ -3,6 +3,7 @@
 import math
 import resource
 import sys
+import zipfile
 from collections.abc import Iterator, Sized
 from concurrent.futures import TimeoutError as TimedOut
 from contextlib import suppress
@@ -33,6 +34,8 @@ TOLERANCE = 0.05
 
 def audit(file: Path, max_bytes: float) -> None:
     """In a process of its own, since one number in a file can ask for any time or memory."""
+    if not zipfile.is_zipfile(file):  # The commonest fault is not worth a process.
+        raise _refusal("it is not a whole zip, which curl sends with -F file=@FILE")
     process = single_process()
     try:
         process.submit(_audit_within_limits, file, max_bytes).result(SECONDS)

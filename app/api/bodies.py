@@ -1,5 +1,6 @@
 """Reads a request's body as what it is: JSON, a file, or a form with a file."""
 
+import asyncio
 import codecs
 import re
 from collections.abc import Callable
@@ -15,17 +16,21 @@ from starlette.types import Receive
 
 from app.api.forms import FormWriter
 from app.api.limits import check_size
+from app.api.pages import Naming
 from app.api.problems import invalid_request, too_deep
 from app.api.service import Service, service_of
 from app.errors import InvalidInput
 from app.jobs.processes import run_apart
 from app.settings import MEGABYTE
+from app.tables.options import ReadOptions
 
 # A body up to this size stays in memory. A larger one goes to disk in pieces of about this size.
 PIECE_BYTES = MEGABYTE
 
 # An object, or a list of rows; a header such as `[mm],y` is not JSON.
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
+_CURL_DEFAULT = b"application/x-www-form-urlencoded"
+_NOT_IN_A_LINE = re.compile(rb"[\r\n\0]")
 
 Result = TypeVar("Result")
 Document = TypeVar("Document", bound=BaseModel)
@@ -44,6 +49,8 @@ class Body:
     """A form's other parts."""
     holds_gil: bool = False
     """Large JSON, whose parsers would stall the event loop even from a thread."""
+    is_flattened: bool = False
+    """One line of text from `curl -d`, which is what that makes of a file."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -56,14 +63,34 @@ class Body:
         assert self.path is not None, "small JSON is on disk only when read with to_disk"
         return self.path
 
+    def table_file(self, options: ReadOptions) -> Path:
+        """A table that has lost its line breaks would be read as one very wide row."""
+        if self.is_flattened and options.header_row != 0:
+            raise InvalidInput(
+                "no_line_breaks",
+                "The body is neither a JSON object nor lines of a table. curl -d drops a file's "
+                "line breaks: send it with --data-binary @FILE or -F file=@FILE.",
+            )
+        return self.file()
+
+    def name(self, query: Naming) -> str | None:
+        """From a form whose only other field it may be, or else from the query."""
+        form = validate({key: values[-1] for key, values in self.fields.items()}, Naming)
+        return form.name or query.name
+
     def json(self) -> Any:
         return parse_json(self.content if self.path is None else self.path.read_bytes())
 
     async def run(self, function: Callable[..., Result], *arguments: object) -> Result:
         """`function(body, *arguments)`, off the event loop. All of it must be picklable."""
-        if self.holds_gil:
-            return await run_in_threadpool(run_apart, function, self, *arguments)
-        return await run_in_threadpool(function, self, *arguments)
+        return await (in_helper if self.holds_gil else run_in_threadpool)(
+            function, self, *arguments
+        )
+
+
+async def in_helper(function: Callable[..., Result], *arguments: object) -> Result:
+    """A queue for the helper processes takes none of the threads that other requests need."""
+    return await asyncio.to_thread(run_apart, function, *arguments)
 
 
 async def read_body(request: Request, *, to_disk: bool = False) -> Body:
@@ -76,6 +103,8 @@ async def read_body(request: Request, *, to_disk: bool = False) -> Body:
         if not (has_more or to_disk):
             return Body(True, head)
     body = Body(is_json, path=service.store.scratch.new_path())
+    if content_type == _CURL_DEFAULT and head and not is_json:
+        body.is_flattened = not _NOT_IN_A_LINE.search(head)
     try:
         await _spool(body, (head, has_more), request.receive, content_type, service)
     except BaseException:
@@ -115,7 +144,7 @@ def validate(document: object, shape: type[Document]) -> Document:
         return shape.model_validate_json(dump_json(document))
     except ValidationError as error:
         is_deep = error.errors()[0]["type"] == "json_invalid"
-        raise too_deep() if is_deep else invalid_request(error) from None
+        raise too_deep() if is_deep else invalid_request(error, document) from None
 
 
 def _document(body: Body, shape: type[Document]) -> Document:

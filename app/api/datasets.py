@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import Body, read_body, validate
+from app.api.bodies import Body, read_body
 from app.api.documentation import DEMO, SPARE_EXAMPLE, file_content, request_body
-from app.api.pages import Name, NamedPaging, Options, Page, json_response, page_response
+from app.api.pages import NO_OPTIONS, NamedPaging, Naming, Page, json_response, page_response
 from app.api.records import DatasetRecord, dataset_record
 from app.api.service import Shared
 from app.engine.table import TableProfile
@@ -21,12 +21,7 @@ router = APIRouter(tags=["datasets"])
 EXAMPLE_CSV = "area,rooms,price\n50,2,150000\n72,3,210000\n95,4,268000\n120,4,335000\n"
 
 
-class _Naming(Options):
-    name: Name | None = None
-    """A label, by which lists can be filtered."""
-
-
-class UploadOptions(ReadOptions, _Naming):
+class UploadOptions(ReadOptions, Naming):
     pass
 
 
@@ -43,15 +38,16 @@ async def upload_dataset(
     """Delimited text, Parquet, Excel, JSON or JSON Lines, as the body or the form field `file`."""
     with service.store.scratch.temporary() as table:
         async with await read_body(request, to_disk=True) as body:
-            form = validate({key: values[-1] for key, values in body.fields.items()}, _Naming)
+            name = body.name(options)
             profile = await body.run(_ingest, options, table)
-        add, name = service.store.datasets.add, form.name or options.name
-        entry = await run_in_threadpool(add, new_id("d"), name, table, profile)
+        entry = await run_in_threadpool(
+            service.store.datasets.add, new_id("d"), name, table, profile
+        )
     return json_response(dataset_record(entry), 201, f"/datasets/{entry.id}")
 
 
 def _ingest(body: Body, options: ReadOptions, table: FilePath) -> TableProfile:
-    return ingest_file(body.file(), options, table)
+    return ingest_file(body.table_file(options), options, table)
 
 
 @router.get("/datasets", summary="List datasets", response_model=Page[DatasetRecord])
@@ -67,7 +63,9 @@ def get_dataset(
     return json_response(dataset_record(service.store.datasets.get(id)))
 
 
-@router.delete("/datasets/{id}", summary="Delete a dataset", status_code=204)
+@router.delete(
+    "/datasets/{id}", summary="Delete a dataset", status_code=204, dependencies=NO_OPTIONS
+)
 def delete_dataset(
     id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: Shared
 ) -> None:

@@ -38,7 +38,9 @@ def json_content(shape: type[BaseModel], examples: Mapping[str, object]) -> dict
 
 def form_content(**fields: object) -> dict[str, Any]:
     form = {"type": "object", "required": ["file"], "properties": {"file": _FILE, **fields}}
-    return {"multipart/form-data": {"schema": form}}
+    # Swagger UI would otherwise join a list's items with commas.
+    encoding = {name: {"explode": True} for name in fields}
+    return {"multipart/form-data": {"schema": form, "encoding": encoding}}
 
 
 def file_content(csv_example: str) -> dict[str, Any]:

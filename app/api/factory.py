@@ -71,7 +71,8 @@ def create_api(service: Service) -> FastAPI:
     api = FastAPIOffline(
         title="Ordinate",
         summary="Turns a table into a regression model that you can trust in production.",
-        description="The examples work as they stand on `ordinate serve --demo`.",
+        description="On `ordinate serve --demo` the examples work as they stand. Cancelling and "
+        "importing need one step first, which their descriptions give.",
         version=version("ordinate"),
         lifespan=lambda _: service.running(),
         redoc_url=None,

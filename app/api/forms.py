@@ -40,7 +40,7 @@ class FormWriter:
             raise _malformed() from error
 
     def fields(self) -> dict[str, list[str]]:
-        """Every part but the file, once the whole body has been written."""
+        """Once the body is written: the other parts, but for those that a browser sent blank."""
         if not self._is_complete:
             raise _malformed()
         if [name for name, _ in self._parts].count(b"file") != 1:
@@ -50,8 +50,8 @@ class FormWriter:
             )
         fields: dict[str, list[str]] = {}
         for name, value in self._parts:
-            fields.setdefault(_text(name), []).append(_text(value))
-        del fields["file"]
+            if value:
+                fields.setdefault(_text(name), []).append(_text(value))
         return fields
 
     def _on_header(self, data: bytes, start: int, end: int) -> None:

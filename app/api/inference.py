@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import PIECE_BYTES
+from app.api.bodies import PIECE_BYTES, in_helper
 from app.api.cache import Loaded
 from app.api.documentation import ModelReference, json_content, request_body, schema_of
 from app.api.gate import DirectRoute
@@ -19,7 +19,6 @@ from app.api.operations import get_readiness
 from app.api.service import Shared, service_of
 from app.api.tensors import InferenceRequest, InferenceResponse, TensorMetadata
 from app.errors import InvalidInput, NotFound
-from app.jobs.processes import run_apart
 from app.settings import MEGABYTE, Settings
 
 
@@ -111,7 +110,7 @@ async def infer(request: Request) -> Response:
     content, json_size = await _read_content(request, settings)
     inference = Inference(request.path_params["id"], loaded.id, loaded.model, settings)
     if len(content) > PIECE_BYTES:
-        reply = await run_in_threadpool(run_apart, inference.on_content, content, json_size)
+        reply = await in_helper(inference.on_content, content, json_size)
     else:
         asked, binary = parse_request(content[:json_size]), memoryview(content)[json_size:]
         work = partial(inference.on_request, asked, binary, loaded.reader)

@@ -9,12 +9,11 @@ from starlette.concurrency import run_in_threadpool
 from app.api import documentation as docs
 from app.api.bodies import read_body
 from app.api.documentation import DEMO, SPARE_EXAMPLE, ModelReference
-from app.api.pages import NamedPaging, Options, Page, json_response, page_response
+from app.api.pages import NO_OPTIONS, NamedPaging, Options, Page, json_response, page_response
 from app.api.records import ModelRecord, model_record
 from app.api.service import Shared
-from app.api.submissions import TrainingRequest, stage, submit
+from app.api.submissions import SubmissionOptions, TrainingRequest, stage, submit
 from app.store.models import Status
-from app.tables.options import ReadOptions
 
 router = APIRouter(tags=["models"])
 
@@ -39,7 +38,7 @@ EXAMPLES = {
 }
 _FORM = docs.form_content(
     target={"type": "string", "examples": ["mpg"]},
-    features={"type": "array", "items": {"type": "string"}},
+    features={"type": "array", "items": {"type": "string"}, "examples": [["weight"]]},
     spec={"type": "string", "description": "The rest of the request, as JSON.", "default": "{}"},
 )
 
@@ -49,7 +48,7 @@ class WaitOptions(Options):
     """Hold the answer until the job ends, for at most this many seconds."""
 
 
-class TrainingOptions(ReadOptions, WaitOptions):
+class TrainingOptions(SubmissionOptions, WaitOptions):
     pass
 
 
@@ -100,18 +99,29 @@ async def get_model(
     return json_response(model_record(await service.waiting.until_ended(entry, options.wait)))
 
 
-@router.post("/models/{id}/cancel", summary="Stop a model's training", response_model=ModelRecord)
+@router.post(
+    "/models/{id}/cancel",
+    summary="Stop a model's training",
+    response_model=ModelRecord,
+    dependencies=NO_OPTIONS,
+)
 def cancel_model(
     id: Annotated[str, Path(description="The ID of a model that is queued or running.")],
     service: Shared,
 ) -> Response:
-    """The record and the history so far are kept. Refused once the job has ended."""
+    """The record and the history so far are kept. Refused once the job has ended.
+
+    To try it, start a long job with this body for `POST /models`, and give its `id` here:
+
+    `{"dataset": "cars", "target": "mpg", "estimator": {"solver":
+    {"kind": "gradient_descent", "batch_size": 1, "iterations": 1000000}}}`
+    """
     entry = service.store.queue.cancel(id)
     service.waiting.job_ended(entry.id)
     return json_response(model_record(entry))
 
 
-@router.delete("/models/{id}", summary="Delete a model", status_code=204)
+@router.delete("/models/{id}", summary="Delete a model", status_code=204, dependencies=NO_OPTIONS)
 def delete_model(id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: Shared) -> None:
     """Stops its job, if that is unfinished. Refused while an alias points to it."""
     service.waiting.job_ended(service.store.models.delete(id))

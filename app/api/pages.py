@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 import orjson
+from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
@@ -15,6 +16,19 @@ class Options(BaseModel):
     """Query parameters. An unknown one is refused, since it is most likely a misspelt one."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+async def _no_options(_: Annotated[Options, Query()]) -> None:
+    pass
+
+
+# For a route that changes something, where an option such as `dry_run` must not pass unread.
+NO_OPTIONS = [Depends(_no_options)]
+
+
+class Naming(Options):
+    name: Name | None = None
+    """A label, by which lists can be filtered."""
 
 
 class Paging(Options):

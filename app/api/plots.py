@@ -3,11 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
+from starlette.concurrency import run_in_threadpool
 
+from app.api.bodies import in_helper
 from app.api.documentation import ModelReference
 from app.api.findings import history_of
 from app.api.service import Shared
-from app.jobs.processes import run_apart
 from app.plots.gallery import ImageFormat, PlotName, plot_history, plot_model
 
 router = APIRouter(tags=["findings"])
@@ -25,7 +26,7 @@ _HEADERS = {
     response_class=Response,
     responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
 )
-def get_plot(
+async def get_plot(
     id: ModelReference,
     name: Annotated[PlotName, Path(openapi_examples={"demo": {"value": "fit"}})],
     format: Annotated[ImageFormat, Path(openapi_examples={"demo": {"value": "png"}})],
@@ -34,7 +35,8 @@ def get_plot(
     """`mse-history` works while the job runs; `search` needs a model that had a search."""
     # In a helper process: Matplotlib would hold the server's GIL, and stay in its memory.
     if name == "mse-history":
-        image = run_apart(plot_history, history_of(service, id), format)
+        history = await run_in_threadpool(history_of, service, id)
+        image = await in_helper(plot_history, history, format)
     else:
-        image = run_apart(plot_model, service.cache.load(id).model, name, format)
+        image = await in_helper(plot_model, (await service.cache.get(id)).model, name, format)
     return Response(image, headers=_HEADERS, media_type=MEDIA_TYPES[format])

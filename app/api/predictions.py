@@ -87,7 +87,7 @@ async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
     if body.path is not None:
         async with body:
             _refuse_form_fields(body)
-            return await body.run(_on_body, task)
+            return await body.run(task.on_body)
     columns = task.columns
     if isinstance(rows := rows_or_dataset(body.json(), columns), str):
         require_full_key(request)
@@ -95,10 +95,6 @@ async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
     reader = loaded.reader if columns is loaded.model.columns else None
     kind = request.scope["route"].path, request.scope["query_string"]
     return await loaded.pace.run(kind, len(rows), partial(task.on_rows, rows, reader))
-
-
-def _on_body(body: Body, task: Task) -> Reply:
-    return task.on_body(body)
 
 
 def _on_dataset(store: Store, id: str, task: Task) -> Reply:

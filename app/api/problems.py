@@ -14,6 +14,7 @@ from starlette.types import Scope
 
 from app.errors import InvalidInput, OrdinateError
 from app.store.failures import storage_failure
+from app.tables.options import ReadOptions
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS = 3
@@ -48,13 +49,24 @@ def problem_response(error: Exception, scope: Scope) -> Response:
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
-def invalid_request(error: ValidationError | RequestValidationError) -> InvalidInput:
-    faults = error.errors()
-    return InvalidInput("invalid_request", " ".join(map(_sentence, faults[:MAX_FAULTS])))
+def invalid_request(
+    error: ValidationError | RequestValidationError, document: object = None
+) -> InvalidInput:
+    """Given the `document` at fault, it names each field by its path there."""
+    sentences = (_sentence(fault, document) for fault in error.errors()[:MAX_FAULTS])
+    return InvalidInput("invalid_request", " ".join(sentences))
 
 
 def too_deep() -> InvalidInput:
     return InvalidInput("too_deep", "The body is nested too deeply; send flat rows and options.")
+
+
+def dataset_was_read() -> InvalidInput:
+    return InvalidInput(
+        "invalid_request",
+        "A dataset was read when it was uploaded; send its ID with none of the options for "
+        "reading a file, or upload it again with them.",
+    )
 
 
 def _describe(error: Exception, scope: Scope) -> tuple[int, str, str]:
@@ -83,15 +95,28 @@ def _translate(error: Exception) -> OrdinateError:
     )
 
 
-def _sentence(fault: Mapping[str, Any]) -> str:
-    field = _field(fault["loc"])
+def _sentence(fault: Mapping[str, Any], document: object) -> str:
+    field = _field(fault["loc"] if document is None else _path_in(document, fault))
     if fault["type"] == "extra_forbidden":
+        if (key := fault["loc"][0]) in ReadOptions.model_fields:
+            return f"{field} goes in the query, as in ?{key}=…"
         return f"{field} is not a known key; check its spelling against /docs."
     if fault["type"] == "missing":
         return f"{field} is required."
     value = fault.get("input")
     given = f" (got {value!r:.60})" if isinstance(value, str | int | float) else ""
     return f"{field}: {fault['msg'].removeprefix('Value error, '):.300}{given}."
+
+
+def _path_in(node: Any, fault: Mapping[str, Any]) -> list[str | int]:
+    """Pydantic's location also has the member of each union, which no request spells."""
+    path = []
+    for step in fault["loc"]:
+        is_index = isinstance(node, list) and isinstance(step, int) and step < len(node)
+        if is_index or (isinstance(node, dict) and step in node):
+            path.append(step)
+            node = node[step]
+    return [*path, fault["loc"][-1]] if fault["type"] == "missing" else path
 
 
 def _field(location: Sequence[str | int]) -> str:

@@ -25,7 +25,14 @@ class Answering(Spec):
     """The level of a prediction interval, such as 0.9."""
 
 
-class ScoreOptions(ReadOptions, Answering):
+class Reading(ReadOptions):
+    @cached_property
+    def for_reading(self) -> dict[str, Any]:
+        """The options that concern a file. Clients such as /docs spell out defaults too."""
+        return self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+
+
+class ScoreOptions(Reading, Answering):
     @classmethod
     @lru_cache(maxsize=256)
     def from_query(cls, query: bytes) -> Self:
@@ -34,11 +41,6 @@ class ScoreOptions(ReadOptions, Answering):
             return cls.model_validate({k: v if k in _REPEATED else v[-1] for k, v in given.items()})
         except ValidationError as error:
             raise invalid_request(error) from None
-
-    @cached_property
-    def for_reading(self) -> list[str]:
-        """The options given that concern a file."""
-        return sorted(self.model_fields_set & ReadOptions.model_fields.keys())
 
 
 class PredictOptions(ScoreOptions):
@@ -65,6 +67,9 @@ class RowsRequest(Spec):
     """The ID of an uploaded dataset."""
 
 
+_KEYS = frozenset(RowsRequest.model_fields)
+
+
 def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any] | str:
     """The rows in a JSON body, or the ID of the dataset that it names.
 
@@ -73,10 +78,12 @@ def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any]
     if isinstance(document, list):
         return document
     if isinstance(document, dict):
-        if len(document) == 1 and isinstance(rows := document.get("rows"), list):
-            return rows
-        if len(document) == 1 and isinstance(dataset := document.get("dataset"), str):
-            return dataset
+        rows, dataset = document.get("rows"), document.get("dataset")
+        if document.keys() <= _KEYS:
+            if isinstance(rows, list) and dataset is None:
+                return rows
+            if isinstance(dataset, str) and rows is None:
+                return dataset
         if _is_one_row(document, columns):
             return [document]
     raise _refusal(document)
@@ -84,7 +91,7 @@ def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any]
 
 def _is_one_row(document: dict[str, Any], columns: Sequence[ColumnSchema]) -> bool:
     """As a JSON Lines file of one line is."""
-    names = {loosely(column.name) for column in columns} - RowsRequest.model_fields.keys()
+    names = {loosely(column.name) for column in columns} - _KEYS
     return not isinstance(document.get("rows"), list) and any(loosely(k) in names for k in document)
 
 
@@ -93,6 +100,6 @@ def _refusal(document: object) -> InvalidInput:
     for key in document if isinstance(document, dict) else ():
         if key in PredictOptions.model_fields:
             return InvalidInput("invalid_request", f"{key!r} goes in the query, as in ?{key}=…")
-        if key not in RowsRequest.model_fields:
+        if key not in _KEYS:
             return InvalidInput("invalid_request", f"{key!r:.80} is not a known key. {remedy}.")
     return InvalidInput("invalid_request", f"{remedy}, and only one of them.")

@@ -10,7 +10,9 @@ from pydantic import JsonValue
 
 from app.api.bodies import Body, dump_json, parse_json, validate
 from app.api.limits import check_rows
-from app.api.pages import Name
+from app.api.pages import Name, Naming
+from app.api.problems import dataset_was_read
+from app.api.questions import Reading
 from app.api.service import Service
 from app.engine.planning import plan
 from app.engine.recipe import Recipe
@@ -21,9 +23,12 @@ from app.store.holdings import new_id
 from app.store.models import ModelEntry
 from app.store.queue import Idempotency, Order
 from app.tables.ingest import ingest_file, ingest_rows
-from app.tables.options import ReadOptions
 
 REPEATED_FIELDS = ("features", "exclude", "categorical")
+
+
+class SubmissionOptions(Reading, Naming):
+    pass
 
 
 class TrainingRequest(Recipe):
@@ -50,12 +55,12 @@ class Submission:
 
 
 def stage(
-    body: Body, options: ReadOptions, key: str | None, table: Path, settings: Settings
+    body: Body, options: SubmissionOptions, key: str | None, table: Path, settings: Settings
 ) -> Submission:
     """Checks the request, and writes any rows that came with it to `table`."""
     document = _json_object(body) if body.is_json else _form_object(body.fields)
     rows = document.pop("rows", None)
-    request = validate(document, TrainingRequest)
+    request = validate({"name": options.name} | document, TrainingRequest)
     if [request.dataset is not None, rows is not None, not body.is_json].count(True) != 1:
         raise InvalidInput(
             "data_required",
@@ -66,6 +71,8 @@ def stage(
         profile = ingest_rows(_checked(rows, settings), options, table)
     elif not body.is_json:
         profile = ingest_file(body.file(), options, table)
+    elif options.for_reading:
+        raise dataset_was_read()
     idempotency = Idempotency(key, _fingerprint(request, options, body, rows)) if key else None
     return Submission(request, table, profile, idempotency)
 
@@ -108,7 +115,6 @@ def _form_object(fields: dict[str, list[str]]) -> dict[str, Any]:
     named = {
         key: values if key in REPEATED_FIELDS or len(values) > 1 else values[0]
         for key, values in fields.items()
-        if any(values)  # A browser sends the fields that were left blank too.
     }
     spec = parse_json(str(named.pop("spec", "{}")).encode(), "The form's 'spec'")
     if not isinstance(spec, dict):
@@ -133,10 +139,9 @@ def _checked(rows: object, settings: Settings) -> list[dict[str, Any]]:
     return rows
 
 
-def _fingerprint(request: TrainingRequest, options: ReadOptions, body: Body, rows: object) -> str:
+def _fingerprint(request: TrainingRequest, options: Reading, body: Body, rows: object) -> str:
     """Of what was asked for, whatever the spacing, the order of keys or the form's boundary."""
-    reading = options.model_dump(mode="json", include=set(ReadOptions.model_fields))
-    asked = [request.model_dump(mode="json"), reading, rows]
+    asked = [request.model_dump(mode="json"), options.for_reading, rows]
     digest = hashlib.sha256(dump_json(asked, orjson.OPT_SORT_KEYS))
     if not body.is_json:
         with body.file().open("rb") as file:

@@ -11,11 +11,11 @@ from app.api.answers import Answer, ScoreAnswer
 from app.api.bodies import Body
 from app.api.limits import check_rows
 from app.api.metrics import EXTRAPOLATED_ROWS, PREDICTED_ROWS
+from app.api.problems import dataset_was_read
 from app.api.questions import PredictOptions, ScoreOptions, rows_or_dataset
 from app.engine import serving
 from app.engine.model import Model
 from app.engine.table import Block, ColumnSchema, Table
-from app.errors import InvalidInput
 from app.settings import Settings
 from app.tables.conform import RowReader, file_blocks, table_blocks
 
@@ -84,14 +84,11 @@ class Task:
         """For a body on disk: a file, large JSON, or JSON that comes with reading options."""
         if body.is_json and "encoding" not in self.options.for_reading:
             if isinstance(rows := rows_or_dataset(body.json(), self.columns), str):
-                raise InvalidInput(
-                    "invalid_request",
-                    "A dataset was read when it was uploaded; send its ID alone, with none of "
-                    "the options for reading a file.",
-                )
+                raise dataset_was_read()
             if not self.options.for_reading:
                 return self.on_rows(rows)
-        return self.answer(self._limited(file_blocks(body.file(), self.options, self.columns)))
+        blocks = file_blocks(body.table_file(self.options), self.options, self.columns)
+        return self.answer(self._limited(blocks))
 
     def _limited(self, blocks: Iterable[Block]) -> Iterator[Block]:
         rows = 0

@@ -1,6 +1,6 @@
 """One model out as a file, and in again."""
 
-import threading
+import asyncio
 from collections.abc import Iterator
 from typing import IO, Annotated
 
@@ -9,9 +9,9 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from app.api.audit import audit
-from app.api.bodies import PIECE_BYTES, Body, read_body, validate
+from app.api.bodies import PIECE_BYTES, Body, read_body
 from app.api.documentation import ModelReference, form_content, request_body
-from app.api.pages import Name, Options, json_response
+from app.api.pages import Naming, json_response
 from app.api.records import ModelRecord, model_record
 from app.api.service import Service, Shared
 from app.settings import MEGABYTE
@@ -24,12 +24,7 @@ router = APIRouter(tags=["models"])
 MAX_MODEL_BYTES = 512 * MEGABYTE
 _ZIP = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
 # Each import starts a process, so they take turns.
-_IMPORTING = threading.Lock()
-
-
-class ImportOptions(Options):
-    name: Name | None = None
-    """A label, by which lists can be filtered."""
+_IMPORTING = asyncio.Lock()
 
 
 @router.get(
@@ -55,18 +50,20 @@ def export_model(id: ModelReference, service: Shared) -> StreamingResponse:
     openapi_extra=request_body(form_content() | _ZIP),
 )
 async def import_model(
-    request: Request, options: Annotated[ImportOptions, Query()], service: Shared
+    request: Request, options: Annotated[Naming, Query()], service: Shared
 ) -> Response:
-    """The file is checked and tried out, and then kept under a new ID."""
-    async with await read_body(request, to_disk=True) as body:
-        form = validate({key: values[-1] for key, values in body.fields.items()}, ImportOptions)
-        entry = await run_in_threadpool(_restore, body, form.name or options.name, service)
+    """The file is checked and tried out, and then kept under a new ID.
+
+    To try it, download a file from `GET /models/{id}/export` and choose that as `file`.
+    """
+    async with await read_body(request, to_disk=True) as body, _IMPORTING:
+        entry = await run_in_threadpool(_restore, body, body.name(options), service)
     return json_response(model_record(entry), 201, f"/models/{entry.id}")
 
 
 def _restore(body: Body, name: str | None, service: Service) -> ModelEntry:
-    with _IMPORTING, body.file().open("rb") as file:
-        audit(body.file(), MAX_MODEL_BYTES)
+    audit(body.file(), MAX_MODEL_BYTES)
+    with body.file().open("rb") as file:
         return service.store.models.add(new_id("m"), name, read_model(file, MAX_MODEL_BYTES))
 
 

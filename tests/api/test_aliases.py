@@ -68,3 +68,9 @@ def test_no_request_fails_while_models_are_swapped_and_deleted(server):
         finally:
             done.set()
     assert [caller.result() for caller in callers] == [{200}, {200}]
+
+
+def test_force_may_be_given_in_the_query(server, cars):
+    point(server, "forced", server.train(ROWS, features=["a"]))
+    response = server.http.put("/aliases/forced?force=true", json={"model": cars["id"]})
+    assert answer(response)["model"] == cars["id"]

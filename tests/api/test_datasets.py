@@ -93,3 +93,22 @@ def test_a_bad_upload_names_its_fault_and_leaves_nothing(server, request_parts, 
 @pytest.mark.parametrize("query", ["limit=0", "cursor=x", "cursor=99999999999999999999", "nmae=a"])
 def test_bad_paging_is_refused(server, query):
     assert query.partition("=")[0] in problem(server.http.get(f"/datasets?{query}"), 422)
+
+
+def test_a_table_that_curl_flattened_is_refused(server, cars):
+    curl = {"Content-Type": "application/x-www-form-urlencoded"}
+    predict = f"/models/{cars['id']}/predict"
+    for path in ("/datasets", predict):
+        response = server.http.post(path, content=b"".join(CARS.splitlines()), headers=curl)
+        assert "--data-binary" in problem(response, 422, "no_line_breaks")
+    assert answer(server.http.post("/datasets", content=CARS, headers=curl), 201)["rows"] == 392
+    one_row = server.http.post(f"{predict}?header_row=0", content="120,2,380", headers=curl)
+    assert answer(one_row)["predictions"] == pytest.approx([16.2565], abs=1e-3)
+
+
+def test_a_forms_blank_fields_are_left_out_and_its_reading_options_redirected(server):
+    def upload(**fields):
+        return server.http.post("/datasets", files={"file": TABLE}, data=fields)
+
+    assert answer(upload(name=""), 201)["name"] is None
+    assert "?delimiter=" in problem(upload(delimiter=","), 422)

@@ -35,11 +35,15 @@ def examples(holder):
 def example_requests(path, operation):
     in_path = [p for p in operation.get("parameters", []) if p["in"] == "path"]
     url = path.format(**{parameter["name"]: examples(parameter)[0] for parameter in in_path})
+    # Swagger UI sends every default.
+    in_query = [p for p in operation.get("parameters", []) if p["in"] == "query"]
+    query = {p["name"]: p["schema"]["default"] for p in in_query if "default" in p["schema"]}
     if "requestBody" not in operation:
-        return [{"url": url}]
+        return [{"url": url, "params": query}]
     return [
         {
             "url": url,
+            "params": query,
             "content": body if isinstance(body, str) else json.dumps(body),
             "headers": {"Content-Type": media_type},
         }
@@ -49,7 +53,7 @@ def example_requests(path, operation):
 
 
 def test_every_example_succeeds_on_the_demo_server(demo, document):
-    # These need what no example can hold: a job that is still running, and a file.
+    # These need what no example can hold, so their descriptions say what to do first.
     untried = {"/models/{id}/cancel", "/models/import"}
     for method, path, operation in operations(document):
         assert operation["summary"]
@@ -61,6 +65,13 @@ def test_every_example_succeeds_on_the_demo_server(demo, document):
                 assert response.is_success, (method, request, response.text)
     for job in answer(demo.http.get("/models"))["items"]:
         assert demo.get(job, wait=60)["status"] == "ready"
+
+
+def test_the_job_that_the_description_offers_can_be_cancelled(demo, document):
+    description = document["paths"]["/models/{id}/cancel"]["post"]["description"]
+    [body] = re.findall(r"`({.*})`", description, re.S)
+    job = answer(demo.http.post("/models?wait=1", content=body), 202)
+    assert answer(demo.http.post(f"/models/{job['id']}/cancel"))["status"] == "cancelled"
 
 
 def test_every_reference_in_the_document_resolves(document):

@@ -150,3 +150,36 @@ def test_a_damaged_file_fails_that_model_alone_until_it_is_restored(server, cars
     assert len(server.predict(cars, [[120, 2, 380]])) == 1
     (server.store / file).write_bytes(whole)
     assert server.predict(model, [[1]]) == pytest.approx([3])
+
+
+def test_a_name_may_be_given_in_the_query(server):
+    form = {"files": {"file": CARS}, "data": {"target": "mpg"}}
+    record = answer(server.http.post("/models?name=by-query&wait=60", **form), 201)
+    assert answer(server.http.get("/models?name=by-query"))["items"] == [record]
+
+
+def test_reading_options_cannot_apply_to_a_stored_dataset(server):
+    request = {"dataset": server.upload(CARS)["id"], "target": "mpg"}
+    assert "upload it again" in problem(server.http.post("/models?missing=9", json=request), 422)
+
+
+def test_nothing_is_changed_past_an_unknown_option(server, cars):
+    model, dataset = f"/models/{cars['id']}", f"/datasets/{server.upload(CARS)['id']}"
+    routes = [f"DELETE {model}", f"DELETE {dataset}", f"POST {model}/cancel"]
+    for route in [*routes, "PUT /aliases/unmade", "DELETE /aliases/unmade"]:
+        response = server.http.request(*route.split(), params={"dry_run": "true"})
+        assert "dry_run" in problem(response, 422)
+    assert all(server.http.get(path).is_success for path in (model, dataset))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "path"),
+    [
+        ({"solver": {"kind": "gradient_descent", "iterations": 0}}, "solver.iterations"),
+        ({"solver": {"kind": "gradient_descent", "rate": 1}}, "solver.rate"),
+        ({"kind": "mlp", "hidden": [8, "wide"]}, "hidden.1"),
+    ],
+)
+def test_a_fault_is_named_by_its_path_in_the_request(server, estimator, path):
+    response = server.submit([{"x": 1, "y": 2}], estimator=estimator)
+    assert problem(response, 422).startswith(f"'estimator.{path}'")

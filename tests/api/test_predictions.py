@@ -187,3 +187,8 @@ def test_limits_keys_and_counts(start_server):
     families = text_string_to_metric_families(server.http.get("/metrics").text)
     counts = {family.name: family.samples[0].value for family in families if family.samples}
     assert (counts["ordinate_predicted_rows"], counts["ordinate_extrapolated_rows"]) == (3, 2)
+
+
+def test_the_key_that_is_not_used_may_be_null(server, cars):
+    body = {"rows": [[120, 2, 380]], "dataset": None}
+    assert len(answer(server.http.post(f"/models/{cars['id']}/predict", json=body))["predictions"])
