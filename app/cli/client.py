@@ -96,6 +96,8 @@ def given(options: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def path_of(collection: str, name: str) -> str:
+    if not name.strip("."):  # In a URL these would name the list, or the page above it.
+        fail(f"{name!r} is neither an ID nor an alias.")
     return f"/{collection}/{quote(os.fsencode(name), safe='')}"
 
 

@@ -15,8 +15,20 @@ cli = typer.Typer(
 )
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"ordinate {version('ordinate')}")
+        raise typer.Exit
+
+
 @cli.callback()
-def ordinate() -> None:
+def ordinate(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Turn a table into a regression model that you can trust in production."""
 
 

@@ -4,7 +4,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, FileBinaryRead, Option
+from typer import Argument, FileBinaryRead, Option, echo
 
 from app.cli.client import Client, path_of, uploading
 from app.cli.options import LOCAL_URL, AsJson, Name, Reference, Url
@@ -67,20 +67,17 @@ def delete(model: Reference, url: Url = LOCAL_URL, as_json: AsJson = False) -> N
 
 def export(
     model: Reference,
-    file: Annotated[Path, Argument(dir_okay=False, help="Where to save it, such as cars.zip.")],
+    file: Annotated[Path, Argument(dir_okay=False, help="A file, or - for standard output.")],
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     url: Url = LOCAL_URL,
     as_json: AsJson = False,
 ) -> None:
     """Save a model as one file."""
     content = Client(url).send("GET", f"{path_of('models', model)}/export").content
-    try:
-        with file.open("wb" if force else "xb") as saved:
-            saved.write(content)
-    except FileExistsError:
-        fail(f"{file} exists; add --force to replace it.")
-    except OSError as error:
-        fail(f"Cannot write {file}: {error.strerror}.")
+    if str(file) == "-":
+        echo(content, nl=False)
+        return
+    _save(content, file, force=force)
     say(f"Saved {model} as {file}.")
     if as_json:
         print_json({"file": str(file), "bytes": len(content)})
@@ -96,6 +93,16 @@ def import_model(
     with uploading(file) as upload:
         record = Client(url).json("POST", "/models/import", {"name": name}, content=iter(upload))
     print_record(record, as_json=as_json)
+
+
+def _save(content: bytes, file: Path, *, force: bool) -> None:
+    try:
+        with file.open("wb" if force else "xb") as saved:
+            saved.write(content)
+    except FileExistsError:
+        fail(f"{file} exists; add --force to replace it.")
+    except OSError as error:
+        fail(f"Cannot write {file}: {error.strerror}.")
 
 
 def _summary(record: dict[str, Any]) -> list[object]:

@@ -3,6 +3,8 @@
 import importlib
 import os
 import secrets
+import signal
+import socket
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +26,7 @@ DEMO_ROWS = '{"rows": [[120, 2, 380]]}'
 def run_server(host: str, port: int, workers: int, *, demo: bool) -> None:
     settings = read_settings()
     configure_logging(settings.log_format)
+    _check_address(host, port)
     with closing(open_store(settings)) as store:
         made_key = _make_key_if_needed(settings, store, host)
         if demo:
@@ -60,6 +63,16 @@ def open_store(settings: Settings) -> Store:
         reason = getattr(error.__cause__, "orig", "")
         sys.exit(f"Cannot use the store {settings.store}: {error} {reason}".strip())
     return store
+
+
+def _check_address(host: str, port: int) -> None:
+    """Before the greeting, whose curl line would otherwise lead to some other server."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+    except OSError as error:
+        sys.exit(f"Cannot listen on {host} port {port}: {error.strerror}; change --port or --host.")
 
 
 def _make_key_if_needed(settings: Settings, store: Store, host: str) -> str | None:
@@ -104,6 +117,8 @@ def _greeting(host: str, port: int, key: str | None, *, demo: bool) -> str:
 
 def _run_uvicorn(host: str, port: int, workers: int, greeting: str) -> None:
     print(greeting, flush=True)
+    # Having drained, uvicorn raises the signal again, which by default would skip all clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     uvicorn.run(
         "app.main:app",
         host=host,

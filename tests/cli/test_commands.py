@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from typer.testing import CliRunner
@@ -117,3 +118,17 @@ def test_help_loads_no_heavy_library():
     code = "import sys, app.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"httpx", "rich", "numpy", "pydantic"} & set(loaded)
+
+
+def test_version(ordinate):
+    assert ordinate("--version").stdout == f"ordinate {version('ordinate')}\n"
+
+
+def test_an_export_can_be_piped(ordinate, server, cars):
+    exported = server.http.get(f"/models/{cars['id']}/export").content
+    assert ordinate("export", cars["id"], "-").stdout_bytes == exported
+
+
+@pytest.mark.parametrize("reference", ["", ".."])
+def test_a_blank_reference_is_named(ordinate, reference):
+    assert "neither an ID nor an alias" in ordinate("delete", reference, status=1).stderr

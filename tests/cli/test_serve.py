@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-import uvicorn
 
 from app.cli import serve
 from tests.server import ORDINATE, answer, environment, problem
@@ -26,7 +25,8 @@ def test_a_server_that_needs_a_key_makes_one_and_keeps_it(start_server):
 def test_any_address_but_loopback_makes_a_key(tmp_path, monkeypatch, capsys, host, makes_key):
     monkeypatch.setattr(os, "environ", environment(tmp_path))
     monkeypatch.setattr(serve, "configure_logging", lambda _: None)
-    monkeypatch.setattr(uvicorn, "run", lambda *_, **__: None)
+    monkeypatch.setattr(serve, "_check_address", lambda *_: None)
+    monkeypatch.setattr(serve, "_run_uvicorn", print)
     serve.run_server(host, 8000, 1, demo=False)
     key = os.environ.get("ORDINATE_API_KEY")
     assert (key is not None, f"Bearer {key}" in capsys.readouterr().out) == (makes_key, makes_key)
@@ -46,6 +46,22 @@ def test_a_bad_setting_is_one_sentence(tmp_path, settings, named):
     assert run.returncode == 1
     assert named in line
     assert "hidden" not in line
+
+
+def test_a_port_in_use_is_one_sentence_and_no_greeting(server, tmp_path):
+    command = [ORDINATE, "serve", "--port", str(server.port)]
+    run = subprocess.run(command, env=environment(tmp_path), capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (1, "")
+    assert "--port" in run.stderr
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_sigterm_is_a_clean_exit(start_server, workers):
+    server = start_server("--workers", workers)
+    server.upload(b"x,y\n1,2\n")
+    server.process.terminate()
+    assert server.process.wait(60) == 0
+    assert not [path for path in server.store.glob("scratch/*") if path.is_dir()]
 
 
 @pytest.mark.parametrize(
