@@ -60,3 +60,13 @@ def test_the_commands_do_what_the_page_says(page, demo, tmp_path):
 def test_the_python_client_example(demo, tmp_path):
     code = shown("docs/inference-protocol.md", "python", demo)
     assert run([sys.executable, "-c", code], tmp_path, demo).startswith("[16.2565")
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["rsync", "sqlite3"])), reason="needs their commands")
+def test_a_backup_of_a_running_server_is_private_and_can_be_served(demo, tmp_path):
+    (tmp_path / "models").symlink_to(demo.store)
+    commands = re.findall(r"^(?:rsync|sqlite3) .*", shown("docs/operating.md", "sh", demo), re.M)
+    run(["bash", "-ec", "\n".join(commands)], tmp_path, demo)
+    assert (tmp_path / "backup").stat().st_mode & 0o077 == 0
+    with Server(tmp_path / "backup") as restored:
+        assert restored.predict({"id": "cars"}, [[120, 2, 380]]) == pytest.approx([16.26], abs=0.01)
