@@ -4,6 +4,8 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
+from app.engine.auto.predictor import Blend
+from app.engine.auto.spec import Auto
 from app.engine.base import default_kind
 from app.engine.estimator import Estimator
 from app.engine.kernel.predictor import KernelPredictor
@@ -14,8 +16,8 @@ from app.engine.linear.spec import Linear
 from app.engine.mlp.predictor import MLPPredictor
 from app.engine.mlp.spec import MLP
 
-_Estimators = Linear | KernelRidge | SVR | MLP
-_Predictors = LinearPredictor | KernelPredictor | MLPPredictor
+_Estimators = Linear | KernelRidge | SVR | MLP | Auto
+_Predictors = LinearPredictor | KernelPredictor | MLPPredictor | Blend
 
 AnyEstimator = Annotated[_Estimators, Field(discriminator="kind"), default_kind("linear")]
 AnyPredictor = Annotated[_Predictors, Field(discriminator="kind")]

@@ -12,6 +12,8 @@ BLOCK_CELLS = 2**17
 # Past this exponent a kernel value is as good as zero, and denormal numbers are slow.
 _VANISHING = 100.0
 _FARTHEST = 1e100
+# Added under a square root, which near zero would magnify rounding a hundred million times.
+SOFTENING = 1e-6
 
 
 def row_blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
@@ -20,18 +22,18 @@ def row_blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slic
 
 
 class Kernel(Learned):
-    """With s = gamma·‖a−b‖²: rbf is exp(−s) and matern (1 + √s)·exp(−√s).
+    """With s = gamma·‖a−b‖²: rbf is exp(−s), laplace exp(−√s) and matern (1 + √s)·exp(−√s).
 
     polynomial is (gamma·a·b + 1)^degree and linear is a·b.
     """
 
-    name: Literal["rbf", "matern", "polynomial", "linear"]
+    name: Literal["rbf", "laplace", "matern", "polynomial", "linear"]
     gamma: float = 1.0
     degree: int = 1
 
     @property
     def radial(self) -> bool:
-        return self.name in ("rbf", "matern")
+        return self.name not in ("polynomial", "linear")
 
     def lift(self, centres: Floats) -> Floats:
         """The centres in the form that `between` takes, one to a row."""
@@ -59,22 +61,15 @@ class Kernel(Learned):
             matrix[rows, rows.start :] = self.between(Z[rows], lifted[rows.start :])
         return matrix.T
 
-    def combine(self, Z: Floats, lifted: Floats, weights: Floats) -> Floats:
-        """K(Z, centres) @ weights, in bounded memory."""
-        sums = np.empty((len(Z), *weights.shape[1:]))
-        for rows in row_blocks(len(Z), len(lifted)):
-            sums[rows] = self.between(Z[rows], lifted) @ weights
-        return sums
-
     def _of_products(self, products: Floats) -> Floats:
         if self.name == "rbf":
             np.exp(products.clip(-_VANISHING, 0.0, out=products), out=products)
-        elif self.name == "matern":
+        elif self.radial:
             products.clip(-(_VANISHING**2), 0.0, out=products)
-            distances = np.sqrt(np.negative(products, out=products))
+            distances = np.sqrt(np.subtract(SOFTENING, products, out=products))
             np.exp(np.negative(distances, out=products), out=products)
-            distances += 1.0
-            products *= distances
+            if self.name == "matern":
+                products *= np.add(distances, 1.0, out=distances)
         elif self.name == "polynomial":
             base = products + 1.0
             products.fill(1.0)

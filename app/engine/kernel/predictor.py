@@ -3,31 +3,44 @@
 from functools import cached_property
 from typing import Literal
 
-from app.engine.base import Array, Floats
+import numpy as np
+
+from app.engine.base import Array, Floats, Learned
 from app.engine.estimator import Predictor
-from app.engine.kernel.functions import Kernel
+from app.engine.kernel.functions import Kernel, row_blocks
 from app.engine.kernel.scaling import standardise
 
 
-class KernelPredictor(Predictor):
-    """bias + Σ weights·kernel(standardised row, centre)."""
+class KernelSum(Learned):
+    """Σ weights·kernel(row, centre)."""
 
-    kind: Literal["kernel"] = "kernel"
     kernel: Kernel
     centres: Array
     """Standardised training rows: all of them, the landmarks or the support vectors."""
     weights: Array
-    bias: float
+    """Shape (centres,), or (centres, sums) for several sums at once."""
 
-    def predict(self, X: Floats) -> Floats:
-        Z = standardise(X, self.mean, self.variance)
-        return self.kernel.combine(Z, self._lifted, self.weights) + self.bias
-
-    def additive_parts(self, X: Floats) -> tuple[float, Floats] | None:
-        if self.kernel.name != "linear":
-            return None
-        return self.bias, standardise(X, self.mean, self.variance) * (self.weights @ self.centres)
+    def predict(self, Z: Floats) -> Floats:
+        sums = np.empty((len(Z), *self.weights.shape[1:]))
+        for rows in row_blocks(len(Z), len(self.centres)):
+            sums[rows] = self.kernel.between(Z[rows], self._lifted) @ self.weights
+        return sums
 
     @cached_property
     def _lifted(self) -> Floats:
         return self.kernel.lift(self.centres)
+
+
+class KernelPredictor(Predictor):
+    kind: Literal["kernel"] = "kernel"
+    function: KernelSum
+    bias: float
+
+    def predict(self, X: Floats) -> Floats:
+        return self.function.predict(standardise(X, self.mean, self.variance)) + self.bias
+
+    def additive_parts(self, X: Floats) -> tuple[float, Floats] | None:
+        if self.function.kernel.name != "linear":
+            return None
+        slopes = self.function.weights @ self.function.centres
+        return self.bias, standardise(X, self.mean, self.variance) * slopes

@@ -12,6 +12,7 @@ from pydantic import Field
 from app.engine.base import Floats
 from app.engine.estimator import Fit, Shape, Tuned, mean_squared_error
 from app.engine.kernel.functions import Kernel
+from app.engine.kernel.predictor import KernelSum
 from app.engine.kernel.scaling import Scaling
 from app.engine.kernel.spec import KernelEstimator
 from app.engine.kernel.tuning import Point, Split, descend, pooled, sample_splits
@@ -57,15 +58,15 @@ class KernelRidge(KernelEstimator):
 
     def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
         scaling = Scaling.of(rows.blocks())
-        centres, weights, errors, fitted = self._solve(rows, scaling, [self], monitor)
+        sums, errors, fitted = self._solve(rows, scaling, [self], monitor)
         if not np.isfinite(errors[0]):
             raise _unsolvable()
-        predictor = self._predictor(rows, scaling, centres, weights[:, 0])
+        predictor = self._predictor(rows, scaling, sums.centres, sums.weights[:, 0])
         validation = mean_squared_error(predictor, held) if held and monitor.records else None
         monitor.record(float(errors[0]) * scaling.target_variance, validation)
         monitor.advance(1.0)
         if fitted is None:
-            return Fit(predictor, [_approximated(len(rows), len(centres))])
+            return Fit(predictor, [_approximated(len(rows), len(sums.centres))])
         return Fit(predictor, fitted=scaling.restore(fitted[:, 0]))
 
     @classmethod
@@ -78,7 +79,7 @@ class KernelRidge(KernelEstimator):
             alike = [candidate for candidate in candidates if candidate._function == kernel]
             step = monitor.portion(len(alike) / len(candidates))
             solution = alike[0]._solve(train, scaling, alike, step)
-            errors.update(zip(alike, _errors(kernel, solution, scaling, held), strict=True))
+            errors.update(zip(alike, _errors(solution.sums, scaling, held), strict=True))
             step.advance(1.0)
         return [errors[each] if np.isfinite(errors[each]) else _unsolvable() for each in candidates]
 
@@ -103,7 +104,13 @@ class KernelRidge(KernelEstimator):
             return exact(self._function, *scaling.apply(*rows.arrays()), shifts)
         landmarks, _ = scaling.apply(*rows.sample(landmark_count(len(rows))))
         blocks = starmap(scaling.apply, rows.blocks())
-        return nystrom(self._function, landmarks, blocks, len(rows), shifts, monitor)
+        return nystrom(
+            self._function,
+            landmarks,
+            blocks,
+            shifts,
+            lambda done: monitor.advance(done / len(rows)),
+        )
 
 
 def landmark_count(rows: int) -> int:
@@ -112,18 +119,20 @@ def landmark_count(rows: int) -> int:
 
 
 def _path_errors(kernel: Kernel, alphas: Floats, split: Split) -> Floats:
-    from app.engine.kernel.ridge_solver import exact
+    from app.engine.kernel.ridge_solver import exact, is_low_rank, nystrom
 
     # n·alpha is the ratio of noise to signal, which a sample shares with the whole.
-    weights = exact(kernel, split.Z, split.y, split.rows * alphas).weights
-    return split.squared_errors(kernel.combine(split.held_Z, kernel.lift(split.Z), weights))
+    Z, y, shifts = split.Z, split.y, split.rows * alphas
+    low_rank = is_low_rank(kernel, Z)
+    solution = nystrom(kernel, Z, [(Z, y)], shifts) if low_rank else exact(kernel, Z, y, shifts)
+    return split.squared_errors(solution.sums.predict(split.held_Z))
 
 
-def _errors(kernel: Kernel, solution: "Solution", scaling: Scaling, held: Rows) -> list[float]:
-    lifted, totals = kernel.lift(solution.centres), np.zeros(solution.weights.shape[1])
+def _errors(sums: KernelSum, scaling: Scaling, held: Rows) -> list[float]:
+    totals = np.zeros(sums.weights.shape[1])
     for X, y in held.blocks():
-        sums = kernel.combine(scaling.apply(X, y)[0], lifted, solution.weights)
-        totals += np.sum((scaling.restore(sums) - y[:, None]) ** 2, axis=0)
+        predictions = scaling.restore(sums.predict(scaling.apply(X, y)[0]))
+        totals += np.sum((predictions - y[:, None]) ** 2, axis=0)
     return [float(total) / len(held) for total in totals]
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from app.engine.base import Floats
 from app.engine.estimator import Estimator, Shape
 from app.engine.kernel.functions import Kernel
-from app.engine.kernel.predictor import KernelPredictor
+from app.engine.kernel.predictor import KernelPredictor, KernelSum
 from app.engine.kernel.scaling import Scaling
 from app.engine.kernel.tuning import FIXED, Axis
 from app.engine.rows import Rows
@@ -74,10 +74,8 @@ class KernelEstimator(Estimator):
         self, rows: Rows, scaling: Scaling, centres: Floats, weights: Floats, bias: float = 0.0
     ) -> KernelPredictor:
         """From weights and a bias that predict the standardised target."""
-        return KernelPredictor(
-            **scaling.inputs_of(rows),
-            kernel=self._function,
-            centres=centres,
-            weights=weights * scaling.target_sd,
-            bias=scaling.target_mean + bias * scaling.target_sd,
+        function = KernelSum(
+            kernel=self._function, centres=centres, weights=weights * scaling.target_sd
         )
+        bias = scaling.target_mean + bias * scaling.target_sd
+        return KernelPredictor(**scaling.inputs_of(rows), function=function, bias=bias)

@@ -128,7 +128,8 @@ class Run:
         return error
 
     def _error(self, examples: Examples) -> float:
-        if not math.isfinite(error := self._trainer.error(*examples)):
+        error = float(np.mean((self._trainer.predict(examples.Z) - examples.y) ** 2))
+        if not math.isfinite(error):
             raise _diverged()
         return error
 

@@ -82,7 +82,7 @@ class MLP(Estimator):
 
         trainer, ones = Trainer([2, 2], "relu", 0.0, seed=0), np.ones((2, 2), np.float32)
         next(trainer.epoch(ones, ones[0], 2, 0.1))
-        trainer.error(ones, ones[0])
+        trainer.predict(ones)
 
     def _schedule(self, rows: int) -> tuple[int, int]:
         """The epochs and the batch size."""

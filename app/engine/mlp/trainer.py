@@ -52,9 +52,8 @@ class Trainer:
             self._steps += -(-len(rows) // batch_size)
             yield (start + len(rows)) / len(y)
 
-    def error(self, Z: Floats, y: Floats) -> float:
-        predictions = loops.predict(self._state[1], self._widths, self._activation == "tanh", Z)
-        return float(np.mean((predictions - y) ** 2))
+    def predict(self, Z: Floats) -> Floats:
+        return loops.predict(self._state[1], self._widths, self._activation == "tanh", Z)
 
     def network(self, parameters: Floats) -> Network:
         *hidden, (weights, bias) = loops.layers_of(parameters, self._widths)

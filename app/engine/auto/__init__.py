@@ -1,0 +1,1 @@
+"""Tries the families within a time budget, and blends the best."""

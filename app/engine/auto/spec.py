@@ -1,0 +1,97 @@
+"""The `auto` estimator."""
+
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.auto.additive import LinearMember, SplineMember
+from app.engine.auto.clock import Clock
+from app.engine.auto.kernels import KernelMember
+from app.engine.auto.lanes import run_lanes
+from app.engine.auto.member import Data, Member
+from app.engine.auto.networks import NetworkMember
+from app.engine.auto.predictor import Blend, Component
+from app.engine.auto.study import Study
+from app.engine.estimator import Estimator, Fit, Shape, Tuned
+from app.engine.kernel.scaling import Scaling
+from app.engine.monitor import Monitor
+from app.engine.rows import Rows
+
+# Of the time that a job allots to each step. Fits get more than theirs, since they make the
+# model that is served, and about a seventh of the budget is left for scoring and the report.
+_SEARCH_TIME, _FIT_TIME = 0.62, 1.4
+_MEASURED_ROWS = 5_000
+
+AnyMember = Annotated[
+    LinearMember | SplineMember | KernelMember | NetworkMember, Field(discriminator="family")
+]
+
+
+class Auto(Estimator):
+    """Tries linear, spline, kernel and network models, and serves the best one or a blend."""
+
+    searches_itself: ClassVar[bool] = True
+
+    kind: Literal["auto"] = "auto"
+    time_budget: float = Field(30.0, ge=1, le=86_400)
+    """Seconds for the whole job. It ends sooner when there is nothing left to gain."""
+    members: tuple[AnyMember, ...] | None = Field(None, max_length=16)
+    """What the search chose. Send it again to refit the same blend with no search."""
+
+    @property
+    def tunes(self) -> bool:
+        return True
+
+    def is_costly(self, shape: Shape) -> bool:
+        return True
+
+    def tune(self, rows: Rows, monitor: Monitor) -> Tuned[Self]:
+        if self.members is not None:
+            return Tuned(self)
+        clock = Clock(self.time_budget * monitor.share * _SEARCH_TIME, monitor)
+        members, trials = Study.of(rows, clock).search(clock)
+        return Tuned(self.replace(members=tuple(members)), trials)
+
+    def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
+        clock = Clock(self.time_budget * monitor.share * _FIT_TIME, monitor)
+        scaling, data = Scaling.of(rows.blocks()), Data.of(rows, clock.seconds)
+        fitted = run_lanes(partial(_fit_in_order, data), _lanes(self.members or ()), clock)
+        weights = [weight for weight, _ in fitted]
+        blend = Blend(
+            **scaling.inputs_of(rows),
+            components=[component for _, component in fitted],
+            weights=weights,
+            bias=round(1 - sum(weights), 12) * scaling.target_mean,
+        )
+        if monitor.records:
+            monitor.record(_error(blend, rows), _error(blend, held) if held else None)
+        monitor.advance(1.0)
+        return Fit(blend)
+
+    @classmethod
+    def warm_up(cls) -> None:
+        import_module("app.engine.auto.relevance")
+
+
+def _lanes(members: Sequence[Member]) -> list[list[Member]]:
+    """Networks apart from the others. The lightest go first, and leave their spare time."""
+    ordered = sorted(members, key=lambda member: (isinstance(member, KernelMember), member.weight))
+    networks: list[Member] = [each for each in ordered if isinstance(each, NetworkMember)]
+    others = [each for each in ordered if not isinstance(each, NetworkMember)]
+    return [lane for lane in (networks, others) if lane]
+
+
+def _fit_in_order(data: Data, lane: list[Member], clock: Clock) -> list[tuple[float, Component]]:
+    return [
+        (member.weight, member.fit(data, clock.part(1 / (len(lane) - done))))
+        for done, member in enumerate(lane)
+    ]
+
+
+def _error(blend: Blend, rows: Rows) -> float:
+    X, y = rows.sample(_MEASURED_ROWS)
+    return float(np.nan_to_num(np.mean((blend.predict(X) - y) ** 2), nan=np.inf))
