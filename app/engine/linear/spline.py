@@ -96,7 +96,7 @@ class BSpline(Basis):
     degree: int = Field(3, ge=1, le=5)
     """The degree of the polynomial between two knots."""
     trim: float | None = Field(None, ge=0, le=0.25)
-    """The largest share of rows at each end that the knots leave out, if they are outliers.
+    """The share of rows that the knots leave out at an end that has outliers.
     Left out, it is 0.01, or 0 where `knots` is given."""
 
     def terms(self, shape: Shape) -> int:
@@ -140,12 +140,13 @@ class BSpline(Basis):
 
 
 def _without_outliers(ordered: Floats, trim: float) -> Floats:
-    last = len(ordered) - 1
-    edge, quarter = int(trim * last), last // 4
-    low, high = ordered[quarter], ordered[last - quarter]
+    """An end with an outlier loses its whole share, so that enough rows set the line there."""
+    cut, quarter = int(trim * len(ordered)), (len(ordered) - 1) // 4
+    low, high = ordered[quarter], ordered[-1 - quarter]
     reach = FAR_OUT * (high - low)
-    low, high = min(ordered[edge], low - reach), max(ordered[last - edge], high + reach)
-    return ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
+    start = cut if ordered[0] < low - reach else 0
+    end = len(ordered) - (cut if ordered[-1] > high + reach else 0)
+    return ordered[start:end]
 
 
 def _distinct(ordered: Floats, factor: float) -> Floats:
