@@ -156,8 +156,8 @@ class Cells:
         if (misfits := np.isinf(values)).any():
             row = int(misfits.argmax())
             raise spelling.misfit(column, self.at(row), place(row))
-        if not is_date and (marked := spelling.own_markers(column.markers).values):
-            return np.where(np.isin(values, list(marked)), np.nan, values)
+        if marked := spelling.marked_values(column):
+            return np.where(np.isin(values, marked), np.nan, values)
         return values
 
 

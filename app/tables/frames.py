@@ -43,8 +43,6 @@ def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
     if column is None or not column.is_numeric or text.null_count() == len(text):
         return Cells(text=encode(text))
     values = _moments(text, column) if column.type == "date" else _numbers(text, column)
-    if column.markers:
-        values = pl.select(pl.when(~text.is_in(column.markers)).then(values)).to_series()
     rest = None
     if values.null_count() > text.null_count():
         rest = encode(pl.select(pl.when(values.is_null()).then(text)).to_series())

@@ -98,8 +98,10 @@ class Body:
         row = self.grid[index]
         return len({trim(row[at]) for at in self.used if at < len(row)} - {""})
 
-    def _rank_as_header(self, index: int) -> tuple[int, bool]:
-        return self._names(index), not self.grid[index][0].startswith("#")
+    def _rank_as_header(self, index: int) -> tuple[int, bool, bool]:
+        """Words count last: in a narrow table, `Exported,2024-01-05` is as wide as the header."""
+        is_words = (NUMBERS | DATES).isdisjoint(self.kinds(index))
+        return self._names(index), not self.grid[index][0].startswith("#"), is_words
 
     def _is_wide(self, index: int) -> bool:
         row = self.grid[index]

@@ -29,9 +29,11 @@ def grammar(mark: Mark) -> str:
     other = "," if mark == "." else "."
     group, point = f"[{other}{SPACERS}]", re.escape(mark)
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
+    fraction = f"{point}[0-9]+"
     if other == ",":
+        fraction = f"{point}[0-9]*"  # 5. is a number, where 5, is part of a list
         whole += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
-    return rf"[+-]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?"
+    return rf"[+-]?(?:(?:{whole})(?:{fraction})?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 _POINT, _COMMA = re.compile(grammar(".")), re.compile(grammar(","))

@@ -40,9 +40,9 @@ class RowReader:
         self._labels = [column for column in columns if not column.is_numeric]
         self._is_plain = all(c.type == "number" for c in self._numbers)
         self._marked = [
-            (at, list(values))
+            (at, values)
             for at, column in enumerate(self._numbers)
-            if (values := spelling.own_markers(column.markers).values) and column.type == "number"
+            if (values := spelling.marked_values(column))
         ]
         place = {name: at for at, name in enumerate(self._names)}
         self._by_name = self._pickers(lambda column: column.name)

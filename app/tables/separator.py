@@ -13,7 +13,8 @@ from app.tables.spelling import DATES, Kind
 CANDIDATES = "\t;|,"
 ONE_COLUMN = "\x1f"
 """A separator that text does not contain."""
-SAMPLE_LINES = 40
+SAMPLE_LINES = 150
+"""Enough for the rows to outnumber a long preamble."""
 
 
 def find_separator(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> str:
@@ -28,7 +29,15 @@ def find_separator(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> str:
     if len(splits) > 1:
         return max(splits, key=lambda mark: _fitness(splits[mark]))
     [(mark, grid)] = splits.items()
-    return ONE_COLUMN if len(grid[0]) == 1 and _are_whole_values(sample[1:]) else mark
+    return ONE_COLUMN if _is_one_column(sample, grid) else mark
+
+
+def _is_one_column(lines: Sequence[str], grid: Grid) -> bool:
+    """Lines like `1,5` or `Jan 3, 2024` under a single name, and not under a title and `x,y`."""
+    if len(grid[0]) > 1:
+        return False
+    first_split = next(at for at, row in enumerate(grid) if len(row) > 1)
+    return _are_whole_values(lines[first_split : first_split + 1]) and _are_whole_values(lines[1:])
 
 
 def _is_only_column(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> bool:
@@ -67,7 +76,6 @@ def _fitness(grid: Grid) -> float:
 
 
 def _are_whole_values(lines: Sequence[str]) -> bool:
-    """Lines like `1,5` or `3 Jan 2024` under a single name are one column."""
     return _share_of_values(lines) > 0.8
 
 
@@ -77,5 +85,6 @@ def _is_aligned_by_spaces(lines: Sequence[str]) -> bool:
     even = [row for row in grid if len(row) == width]
     if width < 2 or len(even) < 0.8 * len(grid) or not _share_of_values(even[-1]):
         return False
-    could_be_header = len(grid[0]) == width and spelling.read(lines[-1]).kind not in DATES
+    has_names = len(grid[0]) == width or not _share_of_values(even[0])
+    could_be_header = has_names and spelling.read(lines[-1]).kind not in DATES
     return could_be_header or not _are_whole_values(lines[1:] or lines)

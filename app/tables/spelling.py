@@ -104,6 +104,14 @@ def own_markers(given: tuple[str, ...]) -> Markers:
     return Markers(words, frozenset(value for value in values if not math.isnan(value)))
 
 
+def marked_values(column: ColumnSchema) -> list[float]:
+    """The numbers or moments that a sender's markers stand for, however a cell spells them."""
+    if column.type != "date":
+        return list(own_markers(column.markers).values)
+    moments = (_moment_in(column, read(text, (), column.date_format)) for text in column.markers)
+    return [moment for moment in moments if not math.isnan(moment)]
+
+
 def read(text: str, markers: Sequence[str] = (), date_format: str | None = None) -> Reading:
     """Everything that the text could be."""
     text = normal_form(text)

@@ -37,6 +37,8 @@ def test_nulls_and_stored_markers_are_gaps(files):
     marked = X.model_copy(update={"markers": ("-200",)})
     assert read(files, [[-200], [1]], [marked])["x"] == [None, 1]
     assert read(files, [[None], ["-200.0"], ["?"]], [marked])["x"] == [None] * 3
+    never = DAY.model_copy(update={"markers": ("31/12/9999",)})
+    assert read(files, [["9999-12-31"]], [never])["day"] == [None]
 
 
 def test_large_numbers_are_not_mistaken_for_infinity(files):
