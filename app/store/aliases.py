@@ -35,7 +35,7 @@ class Aliases:
             model.ready_file()
             if (current := _find(connection, name)) is None:
                 connection.execute(insert(aliases), {"name": name, "model_id": model.id})
-            else:
+            elif current.model_id != model.id:  # A retry must not lose the way back.
                 if not force:
                     _check_same_columns(name, find_model(connection, current.model_id), model)
                 move = update(aliases).values(model_id=model.id, previous_id=current.model_id)

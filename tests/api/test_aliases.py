@@ -74,3 +74,9 @@ def test_force_may_be_given_in_the_query(server, cars):
     point(server, "forced", server.train(ROWS, features=["a"]))
     response = server.http.put("/aliases/forced?force=true", json={"model": cars["id"]})
     assert answer(response)["model"] == cars["id"]
+
+
+def test_a_repeated_switch_still_names_the_model_to_roll_back_to(server):
+    old, new = (server.train(ROWS, features=["a"]) for _ in range(2))
+    point(server, "retried", old)
+    assert [answer(point(server, "retried", new))["previous"] for _ in range(2)] == [old["id"]] * 2
