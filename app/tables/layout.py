@@ -44,7 +44,7 @@ def find_layout(grid: Grid, options: ReadOptions, wanted: Sequence[ColumnSchema]
         return body.below(options.header_row - 1, skipped=[])
     header = _row_naming(grid, wanted)
     if header is None and wanted and wanted[0].headerless_width:
-        return Layout(None, 0)
+        return Layout(None, body.below_titles())
     return body.detect() if header is None else body.below(header, body.filled_rows(header))
 
 
@@ -133,6 +133,15 @@ class Body:
         message = f"The numbers in row {header + 1} are read as names; if not, send header_row=0."
         layout.notices.append(Notice(code="numbers_as_names", message=message))
         return layout
+
+    def below_titles(self) -> int:
+        """With no header, a sparse first row is data unless it is short or stands apart."""
+        rows = self.filled_rows(len(self.grid))
+        start = next((i for i in rows if self._is_wide(i) or self._over_values(i)[1]), rows[0])
+        if start == rows[0]:
+            return 0
+        above = self.grid[start - 1]
+        return start if is_blank(above) or len(above) < len(self.grid[start]) else 0
 
     def _after_preamble(self, wide: list[int]) -> int:
         """Export details may be as wide as a narrow table, but a blank row sets them apart."""

@@ -133,7 +133,7 @@ def test_a_file_cannot_overrule_the_stored_date_order(files):
 def test_headerless_files_match_by_place(files):
     target, first, second, _ = files.upload("9,1,2,a\n8,3,4,b\n").schema
     expected = {"c3": [6], "c2": [5]}
-    for content in ("7,5,6,a\n", "5,6\n", "c2,c3\n5,6\n"):
+    for content in ("7,5,6,a\n", "5,6\n", "c2,c3\n5,6\n", "Sales,,,\n,,,\n7,5,6,a\n"):
         assert files.conform(content, [second, first]) == expected
     assert "no header" in files.refusal("5,6,7\n", [first, second])
     assert files.conform("5,6,7\n", [target]) == {"c1": [5]}
