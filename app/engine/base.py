@@ -71,6 +71,11 @@ class Learned(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """The fields alone, since another thread may be adding a cached property meanwhile."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": fields}
+
     def to_parts(self) -> tuple[str, dict[str, NDArray[Any]]]:
         arrays: dict[str, NDArray[Any]] = {}
         return self.model_dump_json(context=arrays), arrays

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,10 @@ def test_a_stored_model_predicts_the_same(shop):
     again = Model.from_parts(*shop.to_parts())
     assert again.report == shop.report
     assert list(again.predict(again.sample.features)) == list(shop.predict(shop.sample.features))
+
+
+def test_a_model_goes_to_another_process_without_what_it_has_cached(shop):
+    expected = answer(shop, colour=["red"], size=[1]).predictions
+    sent = pickle.loads(pickle.dumps(shop))
+    assert set(vars(sent)) == set(Model.model_fields) < set(vars(shop))
+    assert answer(sent, colour=["red"], size=[1]).predictions == expected
