@@ -10,7 +10,7 @@ from pydantic import Field
 from app.engine.auto.clock import Clock
 from app.engine.auto.predictor import Component
 from app.engine.auto.view import Target, TargetScale, View
-from app.engine.base import Floats, Spec
+from app.engine.base import Floats, Mask, Spec
 from app.engine.encoding import Encoding
 from app.engine.kernel.functions import row_blocks
 from app.engine.rows import Rows
@@ -20,6 +20,8 @@ _CELLS_A_SECOND, _FEWEST_ROWS = 2**22, 200
 # A view is learned from this many rows, and from fewer if they are wide.
 _VIEW_ROWS, _VIEW_CELLS = 20_000, 2**21
 _BLOCK_CELLS = 2**20
+# A target is wild if it is among the few most extreme, and this many ranges beyond all the rest.
+_WILD_RANGES, _MOST_WILD_ROWS, _FEWEST_TO_JUDGE = 3, 5, 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Data:
     seed: int
     table_rows: int
     """How many rows the finished model must predict within the budget."""
+    wild_rows: int
+    """How many were left out: too few to learn from, they would swamp every squared error."""
 
     @classmethod
     def of(cls, rows: Rows, seconds: float, limit: int = MAX_CELLS) -> "Data":
@@ -39,7 +43,15 @@ class Data:
         cells = min(MAX_CELLS, int(seconds * _CELLS_A_SECOND))
         X, y = rows.sample(min(limit, max(_FEWEST_ROWS, cells // (len(rows.encoding.terms) + 10))))
         order = np.random.default_rng(rows.seed).permutation(len(y))
-        return cls(X[order], y[order], rows.encoding, rows.seed, rows.source.table.profile.rows)
+        kept, table_rows = order[~_wild(y)[order]], rows.source.table.profile.rows
+        return cls(X[kept], y[kept], rows.encoding, rows.seed, table_rows, len(y) - len(kept))
+
+
+def _wild(y: Floats) -> Mask:
+    depth = min(1 + len(y) // 100, _MOST_WILD_ROWS) if len(y) >= _FEWEST_TO_JUDGE else 0
+    low, high = np.partition(y, [depth, -1 - depth])[[depth, -1 - depth]]
+    margin = _WILD_RANGES * (high - low) or np.inf
+    return np.asarray((y < low - margin) | (y > high + margin))
 
 
 class Fold(NamedTuple):

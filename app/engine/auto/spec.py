@@ -1,6 +1,6 @@
 """The `auto` estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Annotated, ClassVar, Literal, Self
@@ -20,6 +20,7 @@ from app.engine.estimator import Estimator, Fit, Shape, Tuned
 from app.engine.kernel.scaling import Scaling
 from app.engine.monitor import Monitor
 from app.engine.rows import Rows
+from app.errors import Notice
 
 # Of the time that a job allots to each step. Fits get more than theirs, since they make the
 # model that is served, and about a seventh of the budget is left for scoring and the report.
@@ -65,12 +66,12 @@ class Auto(Estimator):
             **scaling.inputs_of(rows),
             components=[component for _, component in fitted],
             weights=weights,
-            bias=round(1 - sum(weights), 12) * scaling.target_mean,
+            bias=round(1 - sum(weights), 12) * float(data.y.mean()),
         )
         if monitor.records:
             monitor.record(_error(blend, rows), _error(blend, held) if held else None)
         monitor.advance(1.0)
-        return Fit(blend)
+        return Fit(blend, list(_notices(data, len(rows))))
 
     @classmethod
     def warm_up(cls) -> None:
@@ -92,6 +93,19 @@ def _fit_in_order(data: Data, lane: list[Member], clock: Clock) -> list[tuple[fl
     ]
 
 
+def _notices(data: Data, rows: int) -> Iterator[Notice]:
+    if (read := len(data.y) + data.wild_rows) < rows:
+        message = f"auto learned from at most {read:,} of the {rows:,} rows, drawn at random."
+        yield Notice(code="approximated", message=message)
+    if data.wild_rows:
+        yield Notice(
+            code="outliers_ignored",
+            count=data.wild_rows,
+            message=f"auto did not learn from {data.wild_rows} row(s) whose target lies far beyond "
+            "all others; the metrics still count them. Check them for typing errors.",
+        )
+
+
 def _error(blend: Blend, rows: Rows) -> float:
     X, y = rows.sample(_MEASURED_ROWS)
-    return float(np.nan_to_num(np.mean((blend.predict(X) - y) ** 2), nan=np.inf))
+    return float(np.nan_to_num(np.mean((blend.predict(X) - y) ** 2), nan=np.finfo(float).max))

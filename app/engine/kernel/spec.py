@@ -13,7 +13,6 @@ from app.engine.kernel.tuning import FIXED, Axis
 from app.engine.rows import Rows
 from app.errors import InvalidInput
 
-MAX_WIDTH = 5_000
 # Arithmetic operations in one job: about an hour of one core.
 MAX_WORK = 1e14
 # From this many rows on, tuning again in every fold is costly.
@@ -29,12 +28,6 @@ class KernelEstimator(Estimator):
     """Of the polynomial kernel."""
 
     def check(self, shape: Shape) -> None:
-        if shape.width > MAX_WIDTH:
-            raise InvalidInput(
-                "too_many_terms",
-                f"The features make up to {shape.width:,} terms and a kernel model takes "
-                f"{MAX_WIDTH:,}; use fewer features, or a linear model.",
-            )
         if shape.fits > (allowed := int(MAX_WORK / self._work(shape))):
             raise InvalidInput(
                 "too_much_work",
