@@ -12,7 +12,7 @@ from app.engine.base import Floats, Integers, Mask
 from app.engine.table import ColumnSchema, Labels
 from app.errors import InvalidInput
 from app.tables import dates, spelling
-from app.tables.numbers import plain_values, spell
+from app.tables.numbers import SHARES, plain_values, spell
 from app.tables.spelling import Reading
 
 EXACT_INTEGERS = 2**53
@@ -153,7 +153,11 @@ class Cells:
             return Cells(text=self.verbatim()).to_numbers(column, place)
         readings = self.readings(column.markers, column.date_format)
         values = self.merged([spelling.value_in(column, reading) for reading in readings])
-        if (misfits := np.isinf(values)).any():
+        misfits = np.isinf(values)
+        if column.unit in SHARES and self.native is not None and self.native_unit != column.unit:
+            is_fraction = (np.abs(self.native) < 1) & (self.native != 0)
+            misfits |= is_fraction & ~np.isin(self.native, spelling.marked_values(column))
+        if misfits.any():
             row = int(misfits.argmax())
             raise spelling.misfit(column, self.at(row), place(row))
         if marked := spelling.marked_values(column):

@@ -11,6 +11,7 @@ from app.tables.cells import Cells
 from app.tables.formats import open_sheet
 from app.tables.inference import Style, file_style, is_unsettled, restyle
 from app.tables.matching import positions, sheet_positions
+from app.tables.numbers import SHARES
 from app.tables.options import ReadOptions
 from app.tables.rows import RowReader
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, to_block
@@ -94,12 +95,13 @@ def table_blocks(table: Table, columns: Sequence[ColumnSchema]) -> Iterator[Bloc
     stored = table.profile.columns
     found = [stored[at] for at in positions(columns, [c.name for c in stored], "The dataset")]
     _check_places(columns, found)
+    _check_shares(columns, found)
     start = 1
     for index, size in enumerate(table.block_sizes):
         block = table.block(index, [column.name for column in found])
         numbers, labels = iter(block.numbers.T), iter(block.labels)
         cells = [
-            Cells(next(numbers), native_dates=column.type == "date")
+            Cells(next(numbers), native_dates=column.type == "date", native_unit=column.unit)
             if column.is_numeric
             else Cells(text=next(labels))
             for column in found
@@ -108,6 +110,16 @@ def table_blocks(table: Table, columns: Sequence[ColumnSchema]) -> Iterator[Bloc
             Chunk(cells, np.arange(size) + start), enumerate(columns), verbatim_text=True
         )
         start += size
+
+
+def _check_shares(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:
+    for trained, given in zip(columns, found, strict=True):
+        if trained.type == "number" and given.unit in SHARES and given.unit != trained.unit:
+            raise InvalidInput(
+                "ambiguous_number",
+                f"Column {given.name!r} is in {given.unit} from row 1 on, but the model's was "
+                "not; upload it on the scale that the model was trained on.",
+            )
 
 
 def _check_places(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:

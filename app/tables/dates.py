@@ -2,8 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
+
+Fields = tuple[int, int, int]
 
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
 EARLIEST, LATEST = -62_135_596_800, 253_402_300_799.9999
@@ -36,6 +39,7 @@ _OPEN = re.compile(
     rf"{_WEEKDAY}(?!\d\.\d+\.\d\d$|\d\d\.\d\.\d\d$)"
     rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<year>{_YEAR})"
 )
+_SHORT_FIELDS = re.compile(r"\D*(?P<year>\d\d)[/.] ?(?P<month>\d\d?)[/.] ?(?P<day>\d\d?)(?!\d)")
 _WHOLE_MONTH = [
     re.compile(spelling)
     for spelling in (
@@ -77,6 +81,33 @@ def may_start_with_year(text: str) -> bool:
     """Whether it is like `24-01-31`, which is January 2024 to some and 2031 to others."""
     match = re.match(r"\d\d-\d\d-(\d\d)(?!\d)", text)
     return match is not None and 1 <= int(match[1]) <= 31
+
+
+def year_first_fields(text: str) -> Fields | None:
+    """The three numbers of `24/01/31`, if they make a date with the year first."""
+    match = _SHORT_FIELDS.match(text)
+    if match is None or math.isnan(_midnight(match.groupdict())):
+        return None
+    return int(match["year"]), int(match["month"]), int(match["day"])
+
+
+def show_day_first(days: Iterable[Fields]) -> bool:
+    """Whether different dates, which all fit year first too, show by order or span that it is not.
+
+    Days range more widely than years do, except in series of the first or last of a month.
+    """
+    written = list(days)
+    firsts, months, lasts = zip(*written, strict=True)
+    spread, rival = max(firsts) - min(firsts), max(lasts) - min(lasts)
+    is_wider = (spread > 2 * rival or spread >= 29 > rival) and max(lasts) not in (1, 30, 31)
+    by_day, by_year = _is_ordered([day[::-1] for day in written]), _is_ordered(written)
+    if by_day != by_year and (is_wider or len(written) > 5):
+        return by_day or (len(written) <= 5 and spread >= 14)
+    return is_wider and (spread >= 7 or len(set(months)) == 1)
+
+
+def _is_ordered(days: list[Fields]) -> bool:
+    return sorted(days) in (days, days[::-1])
 
 
 def whole_month(text: str) -> float:

@@ -66,7 +66,7 @@ def _separator(lines: list[str], options: ReadOptions, wanted: Sequence[ColumnSc
     if lines and "\0" in lines[0]:
         raise wrong_encoding(options.encoding)
     above = max((options.header_row or 0) - 1, 0)
-    return options.delimiter or find_separator(lines[above:], wanted)
+    return options.delimiter or find_separator(lines[above:], options, wanted)
 
 
 def _reader(lines: Iterable[str], separator: str) -> "Reader":

@@ -7,7 +7,7 @@ import polars as pl
 from app.engine.table import ColumnSchema, Labels
 from app.tables import dates, spelling
 from app.tables.cells import EXACT_INTEGERS, Cells
-from app.tables.numbers import SPACERS, grammar
+from app.tables.numbers import SHARES, SPACERS, grammar
 from app.tables.spelling import DATES
 
 ISO_PATTERNS = {16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
@@ -43,11 +43,14 @@ def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
     if column is None or not column.is_numeric or text.null_count() == len(text):
         return Cells(text=encode(text))
     values = _moments(text, column) if column.type == "date" else _numbers(text, column)
+    has_unit = column.unit and 2 * text.str.contains(column.unit, literal=True).sum() > text.count()
+    unit = column.unit if has_unit else None
+    if column.unit in SHARES:
+        is_sure = (values.abs() >= 1) | (text.str.contains(unit, literal=True) if unit else False)
+        values = pl.select(pl.when(is_sure).then(values)).to_series()
     rest = None
     if values.null_count() > text.null_count():
         rest = encode(pl.select(pl.when(values.is_null()).then(text)).to_series())
-    has_unit = column.unit and 2 * text.str.contains(column.unit, literal=True).sum() > text.count()
-    unit = column.unit if has_unit else None
     return Cells(values.to_numpy(), rest, native_dates=column.type == "date", native_unit=unit)
 
 

@@ -100,13 +100,15 @@ def _own_mark(evidence: Evidence) -> Mark | None:
 
 def _own_order(evidence: Evidence) -> str | None:
     days, months = evidence.kinds[Kind.DAY_FIRST], evidence.kinds[Kind.MONTH_FIRST]
+    if not evidence.short_dates or dates.show_day_first(evidence.short_dates):
+        days += evidence.kinds[Kind.DAY_OR_YEAR_FIRST]
     return (
         None if not (days or months) else dates.DAY_FIRST if days >= months else dates.MONTH_FIRST
     )
 
 
 def _shared_order(evidence: Evidence, style: Style) -> str | None:
-    return style.date_format if evidence.kinds[Kind.OPEN_DATE] else None
+    return style.date_format if evidence.count((Kind.OPEN_DATE, Kind.DAY_OR_YEAR_FIRST)) else None
 
 
 def _own_unit(evidence: Evidence) -> str | None:

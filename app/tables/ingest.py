@@ -18,9 +18,9 @@ from app.tables.options import ReadOptions
 from app.tables.profiling import Profiler
 from app.tables.records import read_records
 from app.tables.sheet import Chunk, Sheet, empty_table, repeated_column, to_block
-from app.tables.spelling import trim
+from app.tables.spelling import Kind, trim
 from app.tables.stored import TableWriter
-from app.tables.survey import Survey
+from app.tables.survey import Evidence, Survey
 from app.tables.totals import Totals
 
 MISFITS = ("not_a_number", "not_a_date", "ambiguous_number", "ambiguous_date")
@@ -64,6 +64,7 @@ class Ingestion:
             self._check(guess)
             return self._write(guess, [self.head] if len(self.head) else [])
         profile = self._try(guess)
+        self._recount_marks(guess)
         columns = infer(self.sheet, self.survey)
         self._check(columns)
         if profile is not None and columns == guess:
@@ -81,6 +82,20 @@ class Ingestion:
         for _ in chunks:
             pass
         return None
+
+    def _recount_marks(self, guess: Sequence[ColumnSchema]) -> None:
+        """Numbers read in bulk leave no trace of their points, which a late comma makes matter."""
+        columns = infer(self.sheet, self.survey)
+        numeric = [at for at, column in enumerate(columns) if column.type == "number"]
+        if not any(self.survey.columns[at].count((Kind.COMMA, Kind.OPEN_COMMA)) for at in numeric):
+            return
+        doubted = {at for at in numeric if guess[at].decimal != (columns[at].decimal or "")}
+        for at in doubted:
+            self.survey.columns[at] = Evidence()
+        expected = [None if at in doubted else column for at, column in enumerate(columns)]
+        totals = Totals([column.type == "number" for column in columns], self.options)
+        for chunk in totals.removed_from(self.sheet.chunks(expected)) if doubted else ():
+            self.survey.add(chunk, only=doubted)
 
     def _chunks(self, columns: Sequence[ColumnSchema]) -> Iterator[Chunk]:
         self.totals = Totals([column.type == "number" for column in columns], self.options)

@@ -8,6 +8,8 @@ from typing import Literal
 Mark = Literal[".", ","]
 
 SPACERS = " '’"
+SHARES = ("%", "‰")
+"""Under these a bare 0.07 may be the fraction or the figure before the sign."""
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?) )"
 _SHORT_UNIT = (
     r"%|‰|°[CF]?|[kmμ]?g|[kcmμn]?m[23]?|[mc]?l|lbs?|oz|ft[23]?|sqft|mi|mph|km/h|m/s|ms|sec|min|"

@@ -17,6 +17,7 @@ from app.tables import spelling
 from app.tables.cells import encode, json_text
 from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from app.tables.matching import positions, with_kept_features
+from app.tables.numbers import SHARES
 
 Picker = Callable[[Any], Sequence[Any]]
 _FLOATS = list[float]
@@ -38,7 +39,7 @@ class RowReader:
         self._names = list(dict.fromkeys(column.name for column in columns))
         self._numbers = [column for column in columns if column.is_numeric]
         self._labels = [column for column in columns if not column.is_numeric]
-        self._is_plain = all(c.type == "number" for c in self._numbers)
+        self._is_plain = all(c.type == "number" and c.unit not in SHARES for c in self._numbers)
         self._marked = [
             (at, values)
             for at, column in enumerate(self._numbers)
@@ -131,14 +132,16 @@ def _finite_floats(cells: list[Any]) -> Floats | None:
 
 def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> Floats:
     is_number = column.type == "number"
-    if is_number and (floats := _finite_floats(cells)) is not None:
+    is_share = column.unit in SHARES
+    floats = _finite_floats(cells) if is_number else None
+    if floats is not None and not (is_share and floats[np.abs(floats) < 1].any()):
         return floats
     known: dict[str, float] = {}
     values = []
     for at, cell in enumerate(cells, first):
         if cell is None:
             value = math.nan
-        elif is_number and type(cell) is float:
+        elif is_number and not is_share and type(cell) is float:
             value = cell if cell == cell else math.inf
         else:
             text = json_text(cell) or ""

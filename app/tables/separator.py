@@ -1,12 +1,15 @@
 """Which character separates the fields of a text file."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from app.engine.table import ColumnSchema, loosely
+from app.errors import InvalidInput
 from app.tables import spelling
 from app.tables.layout import Grid, is_blank
+from app.tables.options import ReadOptions
 from app.tables.spelling import DATES, Kind
 
 # In order of preference: a comma may be a decimal mark, and a space may be part of any text.
@@ -15,9 +18,12 @@ ONE_COLUMN = "\x1f"
 """A separator that text does not contain."""
 SAMPLE_LINES = 150
 """Enough for the rows to outnumber a long preamble."""
+_INTEGER_PAIR = re.compile(r"[+-]?[0-9]+,(?:0|[1-9][0-9]*)")
 
 
-def find_separator(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> str:
+def find_separator(
+    lines: Sequence[str], options: ReadOptions, wanted: Sequence[ColumnSchema]
+) -> str:
     sample = [line for line in lines if line.strip()][:SAMPLE_LINES]
     if _is_only_column(sample, wanted):
         return ONE_COLUMN
@@ -29,7 +35,26 @@ def find_separator(lines: Sequence[str], wanted: Sequence[ColumnSchema]) -> str:
     if len(splits) > 1:
         return max(splits, key=lambda mark: _fitness(splits[mark]))
     [(mark, grid)] = splits.items()
-    return ONE_COLUMN if _is_one_column(sample, grid) else mark
+    if not _is_one_column(sample, grid):
+        return mark
+    if options.decimal == "," or (pair := _first_of_integer_pairs(sample)) is None:
+        return ONE_COLUMN
+    if options.decimal or wanted:
+        return mark
+    raise InvalidInput(
+        "ambiguous_number",
+        f"Row {lines.index(pair) + (options.header_row or 1)} has {spelling.quoted(pair.strip())}, "
+        f"which may be one number in column {spelling.quoted(sample[0].strip())} or two under a "
+        "title; send decimal=, for one column, or delimiter=comma for two.",
+    )
+
+
+def _first_of_integer_pairs(lines: Sequence[str]) -> str | None:
+    """None if a number such as `3` or `1,05` shows one column, or all could be like `1,234`."""
+    kinds = {line: spelling.read(line).kind for line in lines}
+    values = [line for line, kind in kinds.items() if kind not in (Kind.WORD, Kind.GAP)]
+    are_pairs = all(_INTEGER_PAIR.fullmatch(line.strip()) for line in values)
+    return values[0] if are_pairs and Kind.COMMA in kinds.values() else None
 
 
 def _is_one_column(lines: Sequence[str], grid: Grid) -> bool:

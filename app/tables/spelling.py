@@ -48,6 +48,8 @@ class Kind(Enum):
     MONTH = auto()
     """2024-03, which among words is a code."""
     DAY_FIRST = auto()
+    DAY_OR_YEAR_FIRST = auto()
+    """24/01/31."""
     MONTH_FIRST = auto()
     OPEN_DATE = auto()
 
@@ -58,7 +60,16 @@ NUMBERS = frozenset(
     (Kind.WHOLE, Kind.PADDED, Kind.POINT, Kind.COMMA, Kind.OPEN_POINT, Kind.OPEN_COMMA)
 )
 FRACTIONS = NUMBERS - {Kind.WHOLE, Kind.PADDED}
-DATES = frozenset((Kind.DATE, Kind.MONTH, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.OPEN_DATE))
+DATES = frozenset(
+    (
+        Kind.DATE,
+        Kind.MONTH,
+        Kind.DAY_FIRST,
+        Kind.DAY_OR_YEAR_FIRST,
+        Kind.MONTH_FIRST,
+        Kind.OPEN_DATE,
+    )
+)
 
 
 class Reading(NamedTuple):
@@ -169,7 +180,7 @@ def _day(text: str) -> Reading | None:
     if dates.may_start_with_year(text):
         kind = Kind.OPEN_DATE
     elif math.isnan(month_first):
-        kind = Kind.DAY_FIRST
+        kind = Kind.DAY_OR_YEAR_FIRST if dates.year_first_fields(text) else Kind.DAY_FIRST
     elif math.isnan(day_first):
         kind = Kind.MONTH_FIRST
     else:
@@ -185,7 +196,8 @@ def value_in(column: ColumnSchema, reading: Reading) -> float:
         moment = _moment_in(column, reading)
         return moment if dates.EARLIEST <= moment <= dates.LATEST else math.inf
     number = _number_in(column, reading)
-    return math.inf if math.isnan(number) else number
+    is_bare_share = column.unit in numbers.SHARES and not reading.unit and 0 < abs(number) < 1
+    return math.inf if math.isnan(number) or is_bare_share else number
 
 
 def _number_in(column: ColumnSchema, reading: Reading) -> float:
@@ -206,7 +218,7 @@ def _moment_in(column: ColumnSchema, reading: Reading) -> float:
         return reading.first
     day_first = dates.puts_day_first(column.date_format)
     if day_first is None:
-        if reading.kind is Kind.OPEN_DATE:
+        if reading.kind in (Kind.OPEN_DATE, Kind.DAY_OR_YEAR_FIRST):
             return NAN
         day_first = reading.kind is Kind.DAY_FIRST
     return reading.first if day_first else reading.second
@@ -242,20 +254,32 @@ def quoted(text: str) -> str:
 
 def misfit(column: ColumnSchema, text: str, place: str) -> InvalidInput:
     """The refusal of a cell that does not fit its number or date column."""
+    explain = _date_misfit if column.type == "date" else _number_misfit
+    code, problem, remedy = explain(column, text.strip()[:60], read(text))
     found = f"Column {column.name!r} has {quoted(text)} in {place}"
-    kind = read(text).kind
-    if column.type == "number" and kind is Kind.OPEN_COMMA and column.decimal is None:
+    return InvalidInput(code, f"{found}, which {problem}; {remedy}.")
+
+
+def _number_misfit(column: ColumnSchema, text: str, reading: Reading) -> tuple[str, str, str]:
+    if reading.kind is Kind.OPEN_COMMA and column.decimal is None:
         remedy = "send decimal=. if the comma separates thousands, or decimal=, if it does not"
-        return InvalidInput("ambiguous_number", f"{found}, which has two readings; {remedy}.")
-    if column.type == "date" and kind in DATES:
-        problem = "which can be read in more than one order"
-        if kind is not Kind.OPEN_DATE:
-            problem = f"which does not follow the column's {column.date_format}"
-        remedy = f"write year-month-day, or send date_format={dates.DAY_FIRST} or the like"
-        return InvalidInput("ambiguous_date", f"{found}, {problem}; {remedy}.")
-    gap = f"missing={text.strip()[:60]} if it marks a gap"
-    if column.type == "date":
-        remedy = f"correct it, or send its date_format, or {gap}"
-        return InvalidInput("not_a_date", f"{found}, which is not a date; {remedy}.")
-    remedy = f"correct it, or send {gap}"
-    return InvalidInput("not_a_number", f"{found}, which is not a finite number; {remedy}.")
+        return "ambiguous_number", "has two readings", remedy
+    if column.unit in numbers.SHARES and not reading.unit and 0 < abs(reading.value) < 1:
+        remedy = f"write it with {column.unit}, as the column's other values are"
+        return "ambiguous_number", f"may be a fraction or {text}{column.unit}", remedy
+    remedy = f"correct it, or send missing={text} if it marks a gap"
+    if reading.unit in numbers.SHARES and not column.unit:
+        remedy = f"write it without {reading.unit}, on the scale of the column's other values"
+    return "not_a_number", "is not a finite number", remedy
+
+
+def _date_misfit(column: ColumnSchema, text: str, reading: Reading) -> tuple[str, str, str]:
+    if reading.kind not in DATES:
+        remedy = f"correct it, or send its date_format, or missing={text} if it marks a gap"
+        return "not_a_date", "is not a date", remedy
+    remedy = f"write year-month-day, or send date_format={dates.DAY_FIRST} or the like"
+    if not column.date_format and dates.year_first_fields(text):
+        remedy += ", such as date_format=%y/%m/%d if the year comes first"
+    if reading.kind is Kind.OPEN_DATE or not column.date_format:
+        return "ambiguous_date", "can be read in more than one order", remedy
+    return "ambiguous_date", f"does not follow the column's {column.date_format}", remedy

@@ -13,7 +13,7 @@ from app.tables import dates, spelling
 from app.tables.cells import Cells
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk
-from app.tables.spelling import FRACTIONS, NUMBERS, Kind, Reading
+from app.tables.spelling import DATES, FRACTIONS, NUMBERS, Kind, Reading
 
 ENOUGH_DISTINCT = 50
 WORDY_SAMPLE = 500
@@ -38,6 +38,8 @@ class Evidence:
     both_marks: bool = False
     """Whether some number has a thousands mark as well as a decimal one."""
     longest_whole: float = 0
+    short_dates: dict[dates.Fields, None] | None = field(default_factory=dict)
+    """The different dates like 24/01/31, in order; None once one cannot start with the year."""
 
     def count(self, kinds: Iterable[Kind]) -> int:
         return sum(self.kinds.get(kind, 0) for kind in kinds)
@@ -100,6 +102,17 @@ class Evidence:
             self.longest_whole = max(self.longest_whole, reading.first)
         elif kind in NUMBERS and "," in text and "." in text:
             self.both_marks = True
+        elif self.short_dates is not None and kind in DATES:
+            self._add_date(kind, text)
+
+    def _add_date(self, kind: Kind, text: str) -> None:
+        assert self.short_dates is not None
+        if kind is Kind.DATE:  # Such as ISO 8601, which says nothing about the others.
+            return
+        if fields := dates.year_first_fields(spelling.normal_form(text)):
+            self.short_dates[fields] = None
+        else:
+            self.short_dates = None
 
 
 def _read(text: str, options: ReadOptions) -> Reading:
