@@ -7,8 +7,9 @@ from app.engine.base import Floats
 _VOTES = 10
 # A blend is served only if it lowers the best single error by this share.
 _WORTH_BLENDING = 0.002
-# Skill counts if the gain over predicting the mean is this many standard errors.
-_SIGNIFICANT = 1.0
+# Skill counts if the gain over predicting the mean is this many standard errors, or this share
+# of its error: a long-tailed target makes even a large gain look uncertain.
+_SIGNIFICANT, _SUBSTANTIAL = 2.0, 0.05
 
 
 def blend_weights(predictions: Floats, actual: Floats) -> Floats:
@@ -28,5 +29,5 @@ def blend_weights(predictions: Floats, actual: Floats) -> Floats:
     better = blend @ products @ blend < alone @ products @ alone * (1 - _WORTH_BLENDING)
     weights: Floats = blend if better else alone
     gains = residuals[0] ** 2 - (weights @ residuals) ** 2
-    skilled = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
-    return weights if skilled else np.eye(len(products))[0]
+    bar = min(_SIGNIFICANT * gains.std() * np.sqrt(len(gains)), _SUBSTANTIAL * products[0, 0])
+    return weights if gains.sum() > bar else np.eye(len(products))[0]

@@ -25,6 +25,8 @@ from app.errors import Notice
 # Of the time that a job allots to each step. Fits get more than theirs, since they make the
 # model that is served, and about a seventh of the budget is left for scoring and the report.
 _SEARCH_TIME, _FIT_TIME = 0.62, 1.4
+# More is kept back on a large table, every row of which is scored; at most half.
+_SCORING_SECONDS_A_ROW = 5e-6
 _MEASURED_ROWS = 5_000
 
 AnyMember = Annotated[
@@ -53,12 +55,12 @@ class Auto(Estimator):
     def tune(self, rows: Rows, monitor: Monitor) -> Tuned[Self]:
         if self.members is not None:
             return Tuned(self)
-        clock = Clock(self.time_budget * monitor.share * _SEARCH_TIME, monitor)
+        clock = self._clock(rows, monitor, _SEARCH_TIME)
         members, trials = Study.of(rows, clock).search(clock)
         return Tuned(self.replace(members=tuple(members)), trials)
 
     def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
-        clock = Clock(self.time_budget * monitor.share * _FIT_TIME, monitor)
+        clock = self._clock(rows, monitor, _FIT_TIME)
         scaling, data = Scaling.of(rows.blocks()), Data.of(rows, clock.seconds)
         fitted = run_lanes(partial(_fit_in_order, data), _lanes(self.members or ()), clock)
         weights = [weight for weight, _ in fitted]
@@ -76,6 +78,10 @@ class Auto(Estimator):
     @classmethod
     def warm_up(cls) -> None:
         import_module("app.engine.auto.relevance")
+
+    def _clock(self, rows: Rows, monitor: Monitor, factor: float) -> Clock:
+        scoring = min(rows.source.table.profile.rows * _SCORING_SECONDS_A_ROW, self.time_budget / 2)
+        return Clock((self.time_budget - scoring) * monitor.share * factor, monitor)
 
 
 def _lanes(members: Sequence[Member]) -> list[list[Member]]:

@@ -27,6 +27,8 @@ _QUICK_SHARE, _TRIAL_SHARE = 0.2, 0.7
 _EXACT = 1e-10
 # A family is dropped once its best error is this many times that of a quick member.
 _OUTCLASSED = 1.15
+# With more than this share of the variance left after its first trial, a family sees only noise.
+_HOPELESS = 0.995
 _SKEWED = 0.5
 _LARGE = 5_000
 
@@ -99,7 +101,9 @@ class Study:
         results = []
         for member in clock.while_time_lasts(members):
             results.append(self._try(member, clock.part(_TRIAL_SHARE)))
-            if len(results) > 1 and min(result.mse for result in results) > _OUTCLASSED * to_beat:
+            least = min(result.mse for result in results)
+            hopeless = min(least, to_beat) > _HOPELESS * self._error(self._means)
+            if hopeless or (len(results) > 1 and least > _OUTCLASSED * to_beat):
                 break
         return results
 

@@ -86,3 +86,12 @@ def test_likelihood_gradients_match_finite_differences(name):
 
     expected = [(likelihood(step) - likelihood(-step)) / 2e-4 for step in 1e-4 * np.eye(6)]
     assert np.append(*likelihood_gradient(kernel, Z, y, 0.1)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_gain_within_the_noise_goes_to_the_mean_and_a_large_one_does_not():
+    actual, luck = np.random.default_rng(0).standard_normal((2, 500))
+    slight = np.array([0 * actual, 0.1 * luck * np.sign(luck @ actual) + 0.006 * actual])
+    assert np.sum((slight[1] - actual) ** 2) < np.sum(actual**2)
+    assert blend_weights(slight, actual).tolist() == [1, 0]
+    actual[0] = 100
+    assert blend_weights(np.array([0 * actual, 0.9 * actual]), actual).tolist() == [0, 1]
