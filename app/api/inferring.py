@@ -124,7 +124,8 @@ def _side_by_side(named: list[tuple[str, NDArray[Any]]]) -> NDArray[Any]:
 
 def _as_numbers(cells: NDArray[Any], columns: Sequence[ColumnSchema]) -> Block | None:
     """Binary numbers as they are, where the row reader would neither change nor refuse any."""
-    if cells.dtype.kind not in "fiu" or any(c.type != "number" or c.markers for c in columns):
+    has_rules = any(c.type != "number" or c.markers or c.unit for c in columns)
+    if has_rules or cells.dtype.kind not in "fiu":
         return None
     numbers = cells.astype(np.float64)
     return None if np.isinf(numbers).any() else Block(numbers)

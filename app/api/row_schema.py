@@ -13,6 +13,7 @@ from app.engine.encoding import split_columns
 from app.engine.inputs import DAY, CategoryInput, DateInput, Input, NumberInput
 from app.engine.model import Model
 from app.engine.table import Labels
+from app.tables.numbers import SHARES
 
 router = APIRouter(tags=["predictions"])
 
@@ -37,8 +38,9 @@ def row_schema(model: Model) -> dict[str, Any]:
 
 
 def _property(feature: Input, typical: str | float) -> dict[str, Any]:
-    kind = "number" if feature.column.type == "number" else "string"
-    schema: dict[str, Any] = {"type": [kind, "null"] if feature.gaps else kind}
+    kinds = ["number" if feature.column.type == "number" else "string"]
+    kinds += ["string"] * (feature.column.unit in SHARES) + ["null"] * feature.gaps
+    schema: dict[str, Any] = {"type": kinds if len(kinds) > 1 else kinds[0]}
     if isinstance(feature, CategoryInput):
         levels = [_level(feature, level) for level in feature.levels]
         # With a pooled level, any value is accepted.
@@ -62,7 +64,7 @@ def _typical(feature: Input, sample: Floats | Labels) -> str | float:
     spread = feature.high - feature.low
     digits = 2 - math.floor(math.log10(spread)) if 0 < spread < math.inf else 0
     rounded = round(feature.mean, min(digits, 0) if is_whole else digits)
-    return _plain(min(max(rounded, feature.low), feature.high))
+    return _with_share(feature, _plain(min(max(rounded, feature.low), feature.high)))
 
 
 def _commonest(feature: CategoryInput) -> str | float:
@@ -72,7 +74,13 @@ def _commonest(feature: CategoryInput) -> str | float:
 
 
 def _level(feature: CategoryInput, level: str) -> str | float:
-    return _plain(float(level)) if feature.column.is_numeric else level
+    return _with_share(feature, _plain(float(level))) if feature.column.is_numeric else level
+
+
+def _with_share(feature: Input, number: float) -> str | float:
+    """Without its sign, a percentage below 1 would be refused: it could be a fraction."""
+    unit = feature.column.unit
+    return f"{number}{unit}" if unit in SHARES and 0 < abs(number) < 1 else number
 
 
 def _measure(feature: NumberInput | DateInput, value: float) -> str | float:

@@ -137,3 +137,9 @@ def test_no_tensor_is_a_server_error(server, cars, shape, datatype, payload):
         headers={"Inference-Header-Content-Length": str(len(header))},
     )
     assert response.status_code in (200, 422)
+
+
+def test_a_tensor_gets_the_checks_of_any_row(server, client):
+    model = server.train([{"rate": f"{percent}%", "y": percent} for percent in range(2, 12)])
+    with pytest.raises(InferenceServerException, match="rate"):
+        client.infer(model["id"], [tensor("rows", np.array([[0.07]]))])

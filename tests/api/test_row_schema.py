@@ -52,3 +52,12 @@ def test_the_schema_shows_no_training_row_and_no_rare_value(server):
     assert schema["examples"] == [{"pay": 1_110_000, "age": 40, "who": "other", "town": "Nice"}]
     assert "person" not in str(schema)
     assert len(server.predict(model, schema["examples"])) == 1
+
+
+def test_the_example_of_a_small_percentage_predicts(server):
+    model = server.train([{"rate": f"{tenths / 10}%", "y": tenths} for tenths in range(1, 10)])
+    schema = server.get(model, "/schema")
+    assert schema["examples"] == [{"rate": "0.5%"}]
+    assert jsonschema_rs.is_valid(schema, schema["examples"][0])
+    predicted = answer(server.post(model, "/predict", schema["examples"]))
+    assert predicted["predictions"] == pytest.approx([5])
