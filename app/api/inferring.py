@@ -47,7 +47,7 @@ class Inference:
         parameters, columns = request.parameters or _DEFAULTS, self.model.columns
         check_rows(count_rows(request), self.settings)
         cells = _matrix(request.to_arrays(binary), columns)
-        block = _as_numbers(cells, columns) or (reader or RowReader(columns)).read(_as_rows(cells))
+        block = _read(cells, reader or RowReader(columns))
         result = predict(
             self.model, [block], unknown=parameters.unknown, interval=parameters.interval
         )
@@ -122,13 +122,13 @@ def _side_by_side(named: list[tuple[str, NDArray[Any]]]) -> NDArray[Any]:
     return np.column_stack([array.astype(object) if as_objects else array for _, array in named])
 
 
-def _as_numbers(cells: NDArray[Any], columns: Sequence[ColumnSchema]) -> Block | None:
-    """Binary numbers as they are, where the row reader would neither change nor refuse any."""
-    has_rules = any(c.type != "number" or c.markers or c.unit for c in columns)
-    if has_rules or cells.dtype.kind not in "fiu":
-        return None
-    numbers = cells.astype(np.float64)
-    return None if np.isinf(numbers).any() else Block(numbers)
+def _read(cells: NDArray[Any], reader: RowReader) -> Block:
+    """Binary numbers stay as they are, where the reader would neither change nor refuse any."""
+    if reader.takes_any_number and cells.dtype.kind in "fiu":
+        numbers = cells.astype(np.float64)
+        if not np.count_nonzero(np.isinf(numbers)):
+            return Block(numbers)
+    return reader.read(_as_rows(cells))
 
 
 def _as_rows(cells: NDArray[Any]) -> list[Any]:

@@ -89,11 +89,13 @@ async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
             _refuse_form_fields(body)
             return await body.run(task.on_body)
     columns = task.columns
+    reader = loaded.reader if columns is loaded.model.columns else None
+    kind = request.scope["route"].path, request.scope["query_string"]
+    if reader and (block := reader.read_plain(body.content)) is not None:
+        return await loaded.pace.run(kind, len(block), partial(task.on_block, block))
     if isinstance(rows := rows_or_dataset(body.json(), columns), str):
         require_full_key(request)
         return await run_in_threadpool(_on_dataset, service_of(request).store, rows, task)
-    reader = loaded.reader if columns is loaded.model.columns else None
-    kind = request.scope["route"].path, request.scope["query_string"]
     return await loaded.pace.run(kind, len(rows), partial(task.on_rows, rows, reader))
 
 

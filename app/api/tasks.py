@@ -76,6 +76,10 @@ class Task:
         check_rows(len(rows), self.settings)
         return self.answer([(reader or RowReader(self.columns)).read(rows)])
 
+    def on_block(self, block: Block) -> Reply:
+        check_rows(len(block), self.settings)
+        return self.answer([block])
+
     def on_table(self, table: Table) -> Reply:
         check_rows(table.profile.rows, self.settings)
         return self.answer(table_blocks(table, self.columns))

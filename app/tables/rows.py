@@ -1,13 +1,11 @@
-"""The JSON rows of a request. Plain numbers take a path on which Python visits no cell."""
+"""The JSON rows of a request, read by a model's columns."""
 
 import math
-import struct
 from collections.abc import Callable, Sequence
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from operator import iadd, itemgetter
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from app.engine.base import Floats
@@ -17,12 +15,10 @@ from app.tables import spelling
 from app.tables.cells import encode, json_text
 from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from app.tables.matching import positions, with_kept_features
+from app.tables.number_lists import MatrixDecoder, finite_floats
 from app.tables.numbers import SHARES
 
 Picker = Callable[[Any], Sequence[Any]]
-_FLOATS = list[float]
-FEW_CELLS = 64
-"""Up to here a call costs more than its cells do."""
 
 
 def _picker(keys: Sequence[Any]) -> Picker:
@@ -49,6 +45,17 @@ class RowReader:
         self._by_name = self._pickers(lambda column: column.name)
         self._by_place = self._pickers(lambda column: place[column.name])
         self._lists_are_numbers = len(self._numbers) == len(self._names) == len(columns)
+        self.takes_any_number = self._lists_are_numbers and self._is_plain and not self._marked
+        """Whether rows of finite numbers are already the block."""
+
+    @cached_property
+    def _decoder(self) -> MatrixDecoder:
+        return MatrixDecoder(len(self._names))
+
+    def read_plain(self, body: bytes) -> Block | None:
+        """The rows of a JSON body, if they are lists of numbers that need no further look."""
+        numbers = self._decoder.decode(body) if self.takes_any_number else None
+        return None if numbers is None else Block(numbers)
 
     def _pickers(self, key: Callable[[ColumnSchema], Any]) -> tuple[Picker, list[Any]]:
         labels = [itemgetter(key(column)) for column in self._labels]
@@ -105,7 +112,7 @@ class RowReader:
     def _read_numbers(self, cells: list[Any], count: int, first: int) -> Floats:
         """`cells` holds the rows one after another."""
         width = len(self._numbers)
-        values = _finite_floats(cells) if self._is_plain else None
+        values = finite_floats(cells) if self._is_plain else None
         if values is None:
             values = np.empty((count, width))
             for at, column in enumerate(self._numbers):
@@ -117,23 +124,10 @@ class RowReader:
         return values
 
 
-def _finite_floats(cells: list[Any]) -> Floats | None:
-    """None unless every cell is a finite number. Booleans are not numbers here."""
-    try:
-        floats = msgspec.convert(cells, _FLOATS)
-    except (msgspec.ValidationError, OverflowError, SystemError):
-        return None
-    if len(floats) <= FEW_CELLS:
-        return np.array(floats) if math.isfinite(sum(floats)) else None
-    values = np.empty(len(floats))
-    struct.pack_into(f"{len(floats)}d", values.data, 0, *floats)
-    return values if np.isfinite(values).all() else None
-
-
 def _read_column(column: ColumnSchema, cells: list[Any], first: int) -> Floats:
     is_number = column.type == "number"
     is_share = column.unit in SHARES
-    floats = _finite_floats(cells) if is_number else None
+    floats = finite_floats(cells) if is_number else None
     if floats is not None and not (is_share and floats[np.abs(floats) < 1].any()):
         return floats
     known: dict[str, float] = {}

@@ -6,7 +6,9 @@ multiple of 8 bytes, so that it can be mapped into memory as an array.
 """
 
 import mmap
+import os
 import struct
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +62,10 @@ class TableWriter:
         numbers_at = self._append(np.ascontiguousarray(block.numbers.T, "<f8").ravel().data)
         labels = [self._append_labels(column) for column in block.labels]
         self._blocks.append(BlockPart(rows=len(block), numbers_at=numbers_at, labels=labels))
+        if sys.platform == "linux" and len(self._blocks) > 1:
+            # This starts the block on its way to the disk and, being unwritten, it stays cached.
+            # The store's sync then has little left to wait for.
+            os.posix_fadvise(self._file.fileno(), numbers_at, 0, os.POSIX_FADV_DONTNEED)
 
     def finish(self, profile: TableProfile, respellings: dict[str, dict[str, str]]) -> None:
         numbers = [column.name for column in self._columns if column.is_numeric]
