@@ -90,7 +90,7 @@ class Body:
 
 async def in_helper(function: Callable[..., Result], *arguments: object) -> Result:
     """A queue for the helper processes takes none of the threads that other requests need."""
-    return await asyncio.to_thread(run_apart, function, *arguments)
+    return await asyncio.to_thread(run_apart, "app.api.factory", function, *arguments)
 
 
 async def read_body(request: Request, *, to_disk: bool = False) -> Body:

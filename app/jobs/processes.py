@@ -1,5 +1,7 @@
 """Child processes that yield to the server and die with it."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -27,11 +29,17 @@ def single_process() -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(1, initializer=_become_child, initargs=(os.getpid(),))
 
 
-def run_apart(function: Callable[..., Result], *arguments: object) -> Result:
-    """Waits for `function` in a helper process: for work that would hold the GIL for long."""
+def run_apart(module: str, function: Callable[..., Result], *arguments: object) -> Result:
+    """Waits for `function` in a helper process: for work that would hold the GIL for long.
+
+    Every helper imports `module` as it starts, so that only the first call waits for imports.
+    """
     global _helpers
     _helpers = helpers = loky.get_reusable_executor(
-        HELPERS, timeout=HELPER_IDLE_SECONDS, initializer=_become_child, initargs=(os.getpid(),)
+        HELPERS,
+        timeout=HELPER_IDLE_SECONDS,
+        initializer=_become_helper,
+        initargs=(os.getpid(), module),
     )
     try:
         result: Result = helpers.submit(function, *arguments).result()
@@ -47,6 +55,12 @@ def run_apart(function: Callable[..., Result], *arguments: object) -> Result:
 def stop_helpers() -> None:
     if _helpers is not None:
         _helpers.shutdown(kill_workers=True)
+
+
+def _become_helper(server: int, module: str) -> None:
+    _become_child(server)
+    importlib.import_module(module)
+    gc.freeze()
 
 
 def _become_child(server: int) -> None:
