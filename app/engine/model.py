@@ -41,7 +41,7 @@ class Model(Learned):
 
     def predict(self, block: Block) -> Floats:
         """In the target's units, with no checks: what is unknown takes the training average."""
-        pieces = (block.take(piece) for piece in self.encoding.pieces(len(block)))
+        pieces = self.encoding.split(block)
         fitted = [self.predictor.predict(self.encoding.encode(piece)) for piece in pieces]
         return self.spec.target_transform.back(np.concatenate([np.empty(0), *fitted]))
 
