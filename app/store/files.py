@@ -54,7 +54,7 @@ class Files:
         return name
 
     def remove(self, name: str) -> None:
-        """No row names the file any more, so if this fails the sweep will find it."""
+        """No row names the file any more, so if this fails the sweep will report it."""
         with suppress(OSError):
             self.filesystem.rm_file(self.path(name))
 

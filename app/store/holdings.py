@@ -33,7 +33,7 @@ class Holdings:
         try:
             yield name
         except OrdinateError as error:
-            # A commit whose answer was lost may yet have happened: that file is the sweep's.
+            # A commit whose answer was lost may yet have happened, so that file stays.
             if error.code != "database_unavailable":
                 self.files.remove(name)
             raise

@@ -2,6 +2,7 @@
 
 import getpass
 import hashlib
+import logging
 import re
 import tempfile
 from contextlib import suppress
@@ -21,7 +22,10 @@ from app.store.queue import Queue
 from app.store.scratch import Scratch
 
 # A file is stored before its row is committed, so a young one may be about to get its row.
-ORPHAN_SECONDS = 3600
+COMMIT_SECONDS = 60
+LISTED_FILES = 20
+
+log = logging.getLogger(__name__)
 
 
 class Store:
@@ -36,6 +40,7 @@ class Store:
         self.models = Models(*holdings)
         self.queue = Queue(*holdings)
         self.aliases = Aliases(self.catalogue)
+        self._reported: set[str] = set()
 
     def prepare(self) -> None:
         """Creates or upgrades the store. One from a newer release is refused, untouched."""
@@ -44,12 +49,28 @@ class Store:
         self.scratch.root.mkdir(mode=0o700, exist_ok=True)
 
     def sweep(self) -> None:
-        """Removes what crashes have left: half-written files, and files that no row names."""
+        """Removes the half-written files of dead processes, and reports whole ones with no row.
+
+        A whole file is never removed here: its row may be in a newer catalogue than this one.
+        """
         self.scratch.sweep()
+        unrecorded = self.unrecorded_files()
+        if not unrecorded <= self._reported:
+            log.warning(
+                "%d stored file(s) have no record in the catalogue, and are kept. If the catalogue "
+                "is older than they are, restore a newer one. The files: %s",
+                len(unrecorded),
+                ", ".join(sorted(unrecorded)[:LISTED_FILES]),
+            )
+        self._reported = unrecorded
+
+    def unrecorded_files(self) -> set[str]:
+        unrecorded = set()
         for name in self.files.names(self.catalogue.tag) - self._named_files():
             with suppress(FileNotFoundError):
-                if self.files.age(name) > ORPHAN_SECONDS:
-                    self.files.remove(name)
+                if self.files.age(name) > COMMIT_SECONDS:
+                    unrecorded.add(name)
+        return unrecorded
 
     def close(self) -> None:
         self.scratch.close()

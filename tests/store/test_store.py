@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -41,23 +42,25 @@ def test_a_store_from_a_newer_release_is_refused_untouched(store, dataset):
     assert contents(root) == before
 
 
-def test_the_sweep_takes_only_its_own_old_files_that_no_row_names(store, dataset, submit, model):
-    def add_file():
-        path = store.scratch.new_path()
-        path.touch()
-        return path
-
-    root, tag = store.files.local_root, store.catalogue.tag
-    store.models.add("kept", None, model)
-    submit(add_file())
-    store.files.add(add_file(), "models", "other")
-    orphan = store.files.add(add_file(), "models", tag)
-    for path in root.glob("[dm]*/*"):
-        os.utime(path, (0, 0))
-    store.files.add(add_file(), "datasets", tag)
-    before = set(root.glob("[dm]*/*"))
+def test_an_older_catalogue_loses_no_newer_file_and_reports_them_once(
+    store, dataset, model, tmp_path_factory, monkeypatch
+):
+    warnings = []
+    monkeypatch.setattr("app.store.store.log.warning", lambda *parts: warnings.append(parts))
+    root = store.files.local_root
+    older = shutil.copy(root / "catalogue.db", tmp_path_factory.mktemp("backup"))
+    newer = store.models.add("newer", None, model)
+    store.catalogue.engine.dispose()
+    shutil.copy(older, root)
+    files = set(root.glob("[dm]*/*"))
     store.sweep()
-    assert before - set(root.glob("[dm]*/*")) == {root / orphan}
+    assert warnings == []  # so young a file may be about to get its row
+    for path in files:
+        os.utime(path, (0, 0))
+    store.sweep()
+    store.sweep()
+    assert set(root.glob("[dm]*/*")) == files
+    assert [parts[1:] for parts in warnings] == [(1, newer.file)]
 
 
 def test_the_sweep_takes_a_dead_processs_scratch_and_leaves_a_living_ones(store):
