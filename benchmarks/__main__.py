@@ -65,7 +65,8 @@ def feature_rows(bench: Workbench, name: str, repeats: int) -> Iterable[list[str
 
 def print_table(group: str, headings: list[str], rows: Rows, options: argparse.Namespace) -> int:
     """Run the group's chosen cases, and count those that fail."""
-    names, failures = chosen(group, options.cases), 0
+    names = chosen(group, options.cases)
+    failures = 0
     if names:
         print()
         print_row(headings)

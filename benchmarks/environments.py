@@ -21,7 +21,8 @@ HOME = ROOT / ".venv-peers"
 @cache
 def peer_python(peer: str) -> Path | None:
     """The peer's interpreter, or None where it cannot be installed."""
-    python, stamp = HOME / peer / "bin/python", HOME / peer / "installed"
+    python = HOME / peer / "bin/python"
+    stamp = HOME / peer / "installed"
     if not stamp.exists():
         print(f"Installing {peer} into {HOME / peer}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", HOME / peer], check=True)

@@ -17,7 +17,8 @@ from benchmarks import inputs
 from benchmarks.service import Service
 from benchmarks.workbench import Failed, Workbench
 
-PIECE_ROWS, COLUMNS = 250_000, 20
+PIECE_ROWS = 250_000
+COLUMNS = 20
 MEGABYTE = 2**20
 
 
@@ -43,7 +44,8 @@ def main() -> None:
 
 @contextmanager
 def measuring(step: str, service: Service) -> Iterator[None]:
-    server, has_ended = psutil.Process(service.process.pid), threading.Event()
+    server = psutil.Process(service.process.pid)
+    has_ended = threading.Event()
     readings = [private_memory(server)]
 
     def watch() -> None:
@@ -71,7 +73,8 @@ def private_memory(server: psutil.Process) -> int:
 
 
 def check_against_memory(service: Service, model: str, piece: pl.DataFrame) -> None:
-    features, target = piece.drop("y").to_numpy(), piece["y"].to_numpy()
+    features = piece.drop("y").to_numpy()
+    target = piece["y"].to_numpy()
     terms = np.column_stack([features, np.ones(len(target))])
     expected = terms[:1000] @ np.linalg.lstsq(terms, target)[0]
     answer = service.post(f"/models/{model}/predict", json={"rows": features[:1000].tolist()})

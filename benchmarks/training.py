@@ -42,7 +42,8 @@ class Fit:
 
     def __call__(self, bench: Workbench) -> Contest:
         table = self.table(bench.size(self.rows, self.least_rows) + FRESH_ROWS)
-        known, fresh = table.head(-FRESH_ROWS), table.tail(FRESH_ROWS)
+        known = table.head(-FRESH_ROWS)
+        fresh = table.tail(FRESH_ROWS)
         service = Service(bench)
         dataset = service.upload(known)
 
@@ -204,7 +205,8 @@ def upload(bench: Workbench) -> Contest:
 
 
 def _large_csv(bench: Workbench) -> tuple[str, Path, list[str]]:
-    table, file = inputs.linear(bench.size(1_000_000), 20), bench.folder / "large.csv"
+    table = inputs.linear(bench.size(1_000_000), 20)
+    file = bench.folder / "large.csv"
     table.write_csv(file)
     return f"{table.height:,} × 20 CSV", file, table.columns[:-1]
 

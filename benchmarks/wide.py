@@ -65,7 +65,8 @@ class Feature:
 
     def rows(self, bench: Workbench, name: str, repeats: int) -> Iterator[list[str]]:
         """One row under HEADINGS for each table."""
-        service, size = Service(bench), bench.size(self.size, least=50)
+        service = Service(bench)
+        size = bench.size(self.size, least=50)
         for table in self.tables:
             (small, small_memory), (large, large_memory) = (
                 _measure(service, self.prepare(Setting(bench, service, table, rows)), repeats)
@@ -88,7 +89,8 @@ def _measure(service: Service, work: Work, repeats: int) -> tuple[float, float]:
 
 
 def _resident(service: Service) -> int:
-    server, total = psutil.Process(service.process.pid), 0
+    server = psutil.Process(service.process.pid)
+    total = 0
     for process in [server, *server.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_info().rss

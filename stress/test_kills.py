@@ -38,7 +38,9 @@ def check_model(server, id):
 
 
 def test_kills(start_server, effort, seed):
-    server, chance, victims = start_server(), random.Random(seed), Counter()
+    server = start_server()
+    chance = random.Random(seed)
+    victims = Counter()
     with traffic(server, seed) as clients:
         for _ in range(effort.kills):
             time.sleep(chance.uniform(0, 4))

@@ -19,7 +19,8 @@ def measure(server):
 
 
 def test_load(start_server, effort, seed):
-    server, samples = start_server(), []
+    server = start_server()
+    samples = []
     with traffic(server, seed) as clients:
         for _ in range(SAMPLES):
             time.sleep(effort.load_seconds / SAMPLES)

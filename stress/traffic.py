@@ -34,7 +34,9 @@ class Client:
         self.name = name
         self.random = random.Random(f"{seed}/{name}")
         self.statuses = Counter()
-        self.datasets, self.models, self.deleted = [], [], []
+        self.datasets = []
+        self.models = []
+        self.deleted = []
         first = server.train(CARS, **RECIPE)["id"]
         answer(self.http.put(f"/aliases/{name}", json={"model": first}))
         # More than one after a change whose answer was lost, which may or may not have happened.
@@ -100,7 +102,8 @@ class Client:
 
     def promote(self):
         if self.models:
-            model, before = self.random.choice(self.models), set(self.alias_targets)
+            model = self.random.choice(self.models)
+            before = set(self.alias_targets)
             self.alias_targets.add(model)
             response = self.send("PUT", f"/aliases/{self.name}", 200, 409, json={"model": model})
             self.alias_targets = {model} if response.is_success else before

@@ -95,7 +95,8 @@ def _is_sound(feature: Input) -> bool:
 
 
 def _has_whole_findings(model: Model) -> bool:
-    sample, history = model.sample, model.history
+    sample = model.sample
+    history = model.history
     measures = [sample.actual, sample.fitted, sample.out_of_fold]
     curves: list[Sized | None] = [
         history.iteration,

@@ -95,7 +95,8 @@ async def in_helper(function: Callable[..., Result], *arguments: object) -> Resu
 
 async def read_body(request: Request, *, to_disk: bool = False) -> Body:
     """With `to_disk`, even small JSON is written to a file."""
-    headers, service = request.scope["ordinate.headers"], service_of(request)
+    headers = request.scope["ordinate.headers"]
+    service = service_of(request)
     content_type = headers.get(b"content-type", b"")
     head, has_more = await _next_piece(request.receive)
     if is_json := _is_json(head, content_type):
@@ -154,7 +155,8 @@ def _document(body: Body, shape: type[Document]) -> Document:
 
 
 async def _next_piece(receive: Receive) -> tuple[bytes, bool]:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     while size <= PIECE_BYTES:
         message = await receive()
         if message["type"] == "http.disconnect":
@@ -178,7 +180,8 @@ def _is_json(head: bytes, content_type: bytes) -> bool:
 async def _spool(
     body: Body, first: tuple[bytes, bool], receive: Receive, content_type: bytes, service: Service
 ) -> None:
-    (piece, has_more), size = first, 0
+    piece, has_more = first
+    size = 0
     with body.file().open("w+b") as file:
         is_form = content_type.lower().startswith(b"multipart/form-data")
         form = FormWriter(content_type, file) if is_form else None

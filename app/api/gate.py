@@ -46,7 +46,8 @@ class Gate:
             return await self.api(scope, receive, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close"})
-        started, headers = time.perf_counter(), dict(scope["headers"])
+        started = time.perf_counter()
+        headers = dict(scope["headers"])
         reply = _Reply(send, headers.get(b"x-request-id"))
         try:
             await self._serve(scope, receive, reply.send, headers)
@@ -63,10 +64,12 @@ class Gate:
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         self._access.check(scope, path, headers)
         receive = limit_body(receive, headers, self.service.settings)
-        scope["ordinate.service"], scope["ordinate.headers"] = self.service, headers
+        scope["ordinate.service"] = self.service
+        scope["ordinate.headers"] = headers
         for route in self._direct:
             if scope["method"] in (route.methods or ()) and (match := route.path_regex.match(path)):
-                scope["route"], scope["path_params"] = route, match.groupdict()
+                scope["route"] = route
+                scope["path_params"] = match.groupdict()
                 response = await route.endpoint(Request(scope, receive))
                 await response(scope, receive, send)
                 return

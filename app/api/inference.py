@@ -106,13 +106,15 @@ async def get_model_ready(id: ModelReference, request: Request) -> dict[str, str
 )
 async def infer(request: Request) -> Response:
     """`parameters` may hold `unknown`, and `interval` for the outputs `lower` and `upper`."""
-    loaded, settings = await _load(request), service_of(request).settings
+    loaded = await _load(request)
+    settings = service_of(request).settings
     content, json_size = await _read_content(request, settings)
     inference = Inference(request.path_params["id"], loaded.id, loaded.model, settings)
     if len(content) > PIECE_BYTES:
         reply = await in_helper(inference.on_content, content, json_size)
     else:
-        asked, binary = parse_request(content[:json_size]), memoryview(content)[json_size:]
+        asked = parse_request(content[:json_size])
+        binary = memoryview(content)[json_size:]
         work = partial(inference.on_request, asked, binary, loaded.reader)
         kind = asked.parameters, asked.inputs[0].data is None
         reply = await loaded.pace.run(kind, count_rows(asked), work)
@@ -129,7 +131,9 @@ async def _load(request: Request) -> Loaded:
 
 async def _read_content(request: Request, settings: Settings) -> tuple[bytes, int]:
     """The body, which is held in memory and so has the limit of JSON, and its JSON's length."""
-    headers, chunks, size = request.scope["ordinate.headers"], [], 0
+    headers = request.scope["ordinate.headers"]
+    chunks = []
+    size = 0
     async for chunk in request.stream():
         check_size(size := size + len(chunk), settings, is_json=True)
         chunks += [chunk] if chunk else []
@@ -147,7 +151,8 @@ async def _read_content(request: Request, settings: Settings) -> tuple[bytes, in
 
 
 def _inflate(content: bytes, settings: Settings) -> bytes:
-    either_format, limit = 32 + zlib.MAX_WBITS, int(settings.max_json_mb * MEGABYTE)
+    either_format = 32 + zlib.MAX_WBITS
+    limit = int(settings.max_json_mb * MEGABYTE)
     try:
         content = zlib.decompressobj(either_format).decompress(content, limit + 1)
     except zlib.error:

@@ -44,7 +44,8 @@ class Inference:
     def on_request(
         self, request: InferenceRequest, binary: memoryview, reader: RowReader | None = None
     ) -> Reply:
-        parameters, columns = request.parameters or _DEFAULTS, self.model.columns
+        parameters = request.parameters or _DEFAULTS
+        columns = self.model.columns
         check_rows(count_rows(request), self.settings)
         cells = _matrix(request.to_arrays(binary), columns)
         block = _read(cells, reader or RowReader(columns))
@@ -93,7 +94,8 @@ def count_rows(request: InferenceRequest) -> int:
 
 def _matrix(arrays: dict[str, NDArray[Any]], columns: Sequence[ColumnSchema]) -> NDArray[Any]:
     """Shape (rows, features)."""
-    (name, first), width = next(iter(arrays.items())), len(columns)
+    name, first = next(iter(arrays.items()))
+    width = len(columns)
     if len(arrays) == 1 and first.shape[1:] == (width,):
         return first
     if len(arrays) == 1 and match_name(name, [column.name for column in columns]) is None:
@@ -144,7 +146,8 @@ def _outputs(
     wanted: dict[str, bool] = {
         output.name: _is_binary(request, output) for output in request.outputs or ()
     } or {name: _is_binary(request) for name, values in offered.items() if values is not None}
-    tensors, binaries = [], []
+    tensors = []
+    binaries = []
     for name, is_binary in wanted.items():
         if (values := offered[name]) is None:
             raise InvalidInput(

@@ -58,7 +58,8 @@ def _score_parameters(id: ModelReference, options: Annotated[ScoreOptions, Query
 )
 async def predict(request: Request) -> Response:
     """For JSON rows, a file or a dataset. With `Accept: text/csv` the answer is a table."""
-    service, scope = service_of(request), request.scope
+    service = service_of(request)
+    scope = request.scope
     loaded = await service.cache.get(scope["path_params"]["id"])
     options = PredictOptions.from_query(scope["query_string"])
     as_csv = _prefers_csv(scope["ordinate.headers"].get(b"accept", b""))

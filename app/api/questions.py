@@ -78,7 +78,8 @@ def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any]
     if isinstance(document, list):
         return document
     if isinstance(document, dict):
-        rows, dataset = document.get("rows"), document.get("dataset")
+        rows = document.get("rows")
+        dataset = document.get("dataset")
         if document.keys() <= _KEYS:
             if isinstance(rows, list) and dataset is None:
                 return rows

@@ -25,7 +25,8 @@ def get_row_schema(id: ModelReference, service: Shared) -> dict[str, Any]:
 
 
 def row_schema(model: Model) -> dict[str, Any]:
-    names, inputs = [column.name for column in model.columns], model.encoding.inputs
+    names = [column.name for column in model.columns]
+    inputs = model.encoding.inputs
     typical = list(map(_typical, inputs, split_columns(model.sample.features, model.columns)))
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -48,7 +49,8 @@ def _property(feature: Input, typical: str | float) -> dict[str, Any]:
         return schema | closed | {"examples": levels or [typical]}
     if isinstance(feature, DateInput):
         schema["format"] = "date-time" if _has_times(feature) else "date"
-    low, high = _measure(feature, feature.low), _measure(feature, feature.high)
+    low = _measure(feature, feature.low)
+    high = _measure(feature, feature.high)
     # Not minimum and maximum: a value outside the range is answered, with a warning.
     description = f"From {feature.show(feature.low)} to {feature.show(feature.high)} in training."
     return schema | {"description": description, "x-range": [low, high], "examples": [typical]}

@@ -79,7 +79,8 @@ def stage(
 
 def submit(service: Service, submission: Submission) -> ModelEntry:
     """Refuses what can be refused at once, and commits the rest to the queue."""
-    queue, idempotency = service.store.queue, submission.idempotency
+    queue = service.store.queue
+    idempotency = submission.idempotency
     # Before anything else: the first request's dataset may have been deleted since.
     if idempotency and (earlier := queue.earlier(idempotency)):
         return earlier
@@ -89,7 +90,8 @@ def submit(service: Service, submission: Submission) -> ModelEntry:
 
 
 def _order(service: Service, submission: Submission) -> Order:
-    request, own = submission.request, submission.profile
+    request = submission.request
+    own = submission.profile
     recipe = request.recipe()
     settled = plan(recipe, own or service.store.datasets.get(request.dataset or "").read_profile())
     return Order(

@@ -28,7 +28,9 @@ class _Prepared(Response):
     """Skips Starlette's working out of headers, a twentieth of a one-row request."""
 
     def __init__(self, content: bytes, headers: Headers) -> None:
-        self.status_code, self.background, self.body = 200, None, content
+        self.status_code = 200
+        self.background = None
+        self.body = content
         self.raw_headers = [(b"content-length", b"%d" % len(content)), *headers]
 
 
@@ -107,7 +109,8 @@ class Scoring(Task):
         return [*self.model.columns, self.model.target]
 
     def answer(self, blocks: Iterable[Block]) -> Reply:
-        unknown, interval = self.options.unknown, self.options.interval
+        unknown = self.options.unknown
+        interval = self.options.interval
         score = serving.score(self.model, blocks, unknown=unknown, interval=interval)
         return Reply(ScoreAnswer(model=self.model_id, **dict(score)).model_dump_json().encode())
 

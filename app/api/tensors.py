@@ -91,12 +91,14 @@ class InferenceRequest(Spec):
                 f"The inputs state {stated:,} bytes of binary data, but {len(binary):,} follow "
                 "the JSON; check binary_data_size and Inference-Header-Content-Length.",
             )
-        arrays, start = {}, 0
+        arrays = {}
+        start = 0
         for tensor in self.inputs:
             if tensor.name in arrays:
                 raise InvalidInput("invalid_tensor", f"Two inputs are named {tensor.name!r:.80}.")
             end = start + (tensor.binary_size or 0)
-            arrays[tensor.name], start = tensor.to_array(binary[start:end]), end
+            arrays[tensor.name] = tensor.to_array(binary[start:end])
+            start = end
         return arrays
 
 
@@ -131,7 +133,8 @@ def _decode(datatype: Datatype, binary: memoryview) -> NDArray[Any]:
 
 def _decode_texts(binary: memoryview) -> list[str]:
     """Each text follows its length in bytes."""
-    texts, end = [], 0
+    texts = []
+    end = 0
     while end < len(binary):
         start = end + _LENGTH.size
         if (end := start + _LENGTH.unpack_from(binary, end)[0]) > len(binary):

@@ -31,7 +31,8 @@ class Waiting:
         self._is_released = True
 
     async def until_ended(self, entry: ModelEntry, seconds: float) -> ModelEntry:
-        event, started = asyncio.Event(), time.monotonic()
+        event = asyncio.Event()
+        started = time.monotonic()
         self._waiters[event] = entry.id, asyncio.get_running_loop()
         try:
             while not (entry.has_ended or self._is_released):

@@ -84,7 +84,8 @@ class Upload:
 def uploading(file: IO[bytes]) -> Iterator[Upload]:
     size = None
     if file.seekable():
-        start, size = file.tell(), file.seek(0, os.SEEK_END)
+        start = file.tell()
+        size = file.seek(0, os.SEEK_END)
         file.seek(start)
     with progress_bar() as bar:
         task = bar.add_task("Uploading", total=size)

@@ -35,7 +35,8 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Predict each row of a file, and print the answers as CSV."""
-    client, path = Client(url), f"{path_of('models', model)}/predict"
+    client = Client(url)
+    path = f"{path_of('models', model)}/predict"
     query = _query(context) | {"keep": keep, "explain": explain}
     headers = {"Accept": "application/json" if as_json else "text/csv"}
     with uploading(file) as upload:
@@ -63,7 +64,8 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure a model's errors on a file that includes the target."""
-    client, path = Client(url), f"{path_of('models', model)}/score"
+    client = Client(url)
+    path = f"{path_of('models', model)}/score"
     with uploading(file) as upload:
         answer = client.json("POST", path, _query(context), content=iter(upload))
     if as_json:

@@ -25,7 +25,8 @@ def print_record(record: dict[str, Any], *, as_json: bool) -> None:
 
 def _facts(record: dict[str, Any]) -> dict[str, str | None]:
     progress = f" ({record['progress']:.0%})" if record["status"] == "running" else ""
-    diagnosis, error = record.get("diagnosis"), record["error"]
+    diagnosis = record.get("diagnosis")
+    error = record["error"]
     return {
         "Model": record["id"],
         "Name": record["name"],

@@ -39,7 +39,8 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train a model on a file, and report how good it is."""
-    client, request = Client(url), _parse_spec(spec, estimator)
+    client = Client(url)
+    request = _parse_spec(spec, estimator)
     request |= given({"exclude": exclude, "categorical": categorical, "name": name})
     form = given({"target": target, "features": feature, "spec": json.dumps(request)})
     query = {option: context.params[option] for option in (*options.READ_OPTIONS, "labels")}

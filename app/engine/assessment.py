@@ -41,10 +41,12 @@ def assess(
     if known is None:
         work = partial(_assess_run, predictor, rows, sampled, monitor)
         return sum(spread(work, rows.block_runs()), Assessment())
-    total, start = Assessment(), 0
+    total = Assessment()
+    start = 0
     for batch in rows.batches():
         end = start + len(batch.actual)
-        total, start = total + _assess_batch(batch, known[start:end], rows, sampled), end
+        total = total + _assess_batch(batch, known[start:end], rows, sampled)
+        start = end
     return total
 
 

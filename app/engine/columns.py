@@ -10,7 +10,8 @@ from app.engine.target import TargetTransform
 from app.errors import InvalidInput, Notice
 
 # Squares of numbers outside this range leave floating point.
-LARGEST, SMALLEST = 1e100, 1e-100
+LARGEST = 1e100
+SMALLEST = 1e-100
 
 
 class Columns:

@@ -29,7 +29,8 @@ def partition_rows(plan: Plan, table: Table) -> Partition:
             f"Column {validation.key_column!r} has too few different values to split by.",
         )
     if plan.target.missing:
-        dealt, parts = parts, np.full(table.profile.rows, DROPPED, dtype=np.int16)
+        dealt = parts
+        parts = np.full(table.profile.rows, DROPPED, dtype=np.int16)
         parts[labelled] = dealt
     return Partition(parts, sizes, served, filled, validation.in_time_order)
 

@@ -15,7 +15,8 @@ PIECE_CELLS = 2**21
 
 def split_columns(block: Block, columns: Sequence[ColumnSchema]) -> list[Floats | Labels]:
     """The cells of each column of a block that was read by `columns`."""
-    numbers, labels = iter(block.numbers.T), iter(block.labels)
+    numbers = iter(block.numbers.T)
+    labels = iter(block.labels)
     return [next(numbers) if column.is_numeric else next(labels) for column in columns]
 
 
@@ -95,10 +96,14 @@ class Encoding(Learned):
     @cached_property
     def _others(self) -> list[tuple[DateInput | CategoryInput, slice, int]]:
         """Each date and category, with its encoded columns and its place in a block."""
-        others, start, places = [], 0, {True: 0, False: 0}
+        others = []
+        start = 0
+        places = {True: 0, False: 0}
         for feature in self.inputs:
-            end, numeric = start + len(feature.terms), feature.column.is_numeric
+            end = start + len(feature.terms)
+            numeric = feature.column.is_numeric
             if not isinstance(feature, NumberInput):
                 others.append((feature, slice(start, end), places[numeric]))
-            start, places[numeric] = end, places[numeric] + 1
+            start = end
+            places[numeric] = places[numeric] + 1
         return others

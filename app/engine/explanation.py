@@ -10,19 +10,22 @@ from app.errors import InvalidInput
 
 BACKGROUND_ROWS = 32
 # Rows times features in one request.
-MAX_EXACT_CELLS, MAX_ESTIMATED_CELLS = 2_000_000, 10_000
+MAX_EXACT_CELLS = 2_000_000
+MAX_ESTIMATED_CELLS = 10_000
 
 
 def explain_rows(model: Model, X: Floats, rows_before: int) -> tuple[float, Floats]:
     """The baseline, and contributions of shape (rows, features), in the target's units."""
-    features, exact = len(model.columns), model.predictor.additive_parts(X)
+    features = len(model.columns)
+    exact = model.predictor.additive_parts(X)
     allowed = max(1, (MAX_EXACT_CELLS if exact else MAX_ESTIMATED_CELLS) // features)
     if rows_before + len(X) > allowed:
         raise InvalidInput(
             "too_many_rows", f"This model explains at most {allowed:,} rows a request; send fewer."
         )
     if exact:
-        baseline, parts = exact[0], _by_feature(model, exact[1])
+        baseline = exact[0]
+        parts = _by_feature(model, exact[1])
     else:
         baseline, parts = _shapley(model, X)
     if model.spec.target_transform is TargetTransform.LOG:
@@ -43,7 +46,8 @@ def _shapley(model: Model, X: Floats) -> tuple[float, Floats]:
     Each background row is turned into the explained row one feature at a time, in a seeded
     order and in its reverse. A walk's steps add up exactly, so the estimates do too.
     """
-    background, features = _background(model), len(model.columns)
+    background = _background(model)
+    features = len(model.columns)
     rng = np.random.default_rng(model.spec.seed)
     parts = np.zeros((len(X), features))
     for start in background:

@@ -44,7 +44,8 @@ class Errors:
     def __add__(self, other: "Errors") -> "Errors":
         if not self.count or not other.count:
             return self if self.count else other
-        count, shift = self.count + other.count, other.mean - self.mean
+        count = self.count + other.count
+        shift = other.mean - self.mean
         return Errors(
             count,
             self.squared + other.squared,

@@ -80,7 +80,8 @@ class Monitor:
             self._points.append(self._latest)
 
     def history(self) -> History:
-        points, latest = self._root._points[:], self._root._latest
+        points = self._root._points[:]
+        latest = self._root._latest
         if not points or latest is None:
             return History()
         if latest[0] > points[-1][0]:

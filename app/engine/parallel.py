@@ -33,7 +33,8 @@ def spread(
     with _blas().limit(limits=1, user_api="blas"):
         if not heavy:
             started = time.perf_counter()
-            first, items = work(items[0]), items[1:]
+            first = work(items[0])
+            items = items[1:]
             heavy = (time.perf_counter() - started) * len(items) > WORTH_SPREADING_SECONDS
             yield first
         yield from _side_by_side(work, items) if heavy else (_run(work, item) for item in items)

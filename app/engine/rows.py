@@ -82,11 +82,14 @@ class Rows:
 
     def arrays(self, dtype: type[np.floating] = np.float64) -> tuple[Floats, Floats]:
         """A fresh row-major copy of every row. `Estimator.check` must have allowed its size."""
-        X, y = np.empty((len(self), len(self.encoding.terms)), dtype), np.empty(len(self))
+        X = np.empty((len(self), len(self.encoding.terms)), dtype)
+        y = np.empty(len(self))
         start = 0
         for inputs, labels in self.blocks():
             end = start + len(labels)
-            X[start:end], y[start:end], start = inputs, labels, end
+            X[start:end] = inputs
+            y[start:end] = labels
+            start = end
         return X, y
 
     def sample(self, limit: int) -> tuple[Floats, Floats]:
@@ -125,7 +128,8 @@ class Rows:
         self, measure: Callable[[Floats, Floats], S], monitor: Monitor, apart: bool
     ) -> dict[int, S]:
         """Unless parts are kept `apart`, the first stands for them all."""
-        runs, by_part = self.block_runs(), dict[int, S]()
+        runs = self.block_runs()
+        by_part = dict[int, S]()
         work = partial(self._measure_run, measure, monitor, apart)
         for done, measured in enumerate(spread(work, runs, heavy=len(runs) > 3), start=1):
             for part, statistic in measured.items():
@@ -149,7 +153,8 @@ class Rows:
 def _by_part(parts: Integers, X: Floats, y: Floats) -> Iterator[tuple[int, Floats, Floats]]:
     if parts.min() != parts.max():
         order = np.argsort(parts, kind="stable")
-        X, y = _reordered(X, order), y[order]
+        X = _reordered(X, order)
+        y = y[order]
     start = 0
     for part, end in enumerate(np.bincount(parts).cumsum().tolist()):
         if end > start:

@@ -47,7 +47,8 @@ class Screen:
 
     def findings(self) -> tuple[list[Notice], list[Integers]]:
         """The warnings, and for each of them every row that it concerns."""
-        notices, warned_rows = [], []
+        notices = []
+        warned_rows = []
         for (code, column), (message, pieces) in self._found.items():
             warned_rows.append(rows := np.concatenate(pieces))
             listed = rows[:LISTED_ROWS].tolist()
@@ -64,7 +65,8 @@ class Screen:
         if complete and not domain.has_categories:
             return True
         unusual = iter(() if complete else np.any(~ordinary, axis=0))
-        inputs, columns = domain.encoding.inputs, domain.encoding.columns
+        inputs = domain.encoding.inputs
+        columns = domain.encoding.columns
         for feature, cells in zip(inputs, split_columns(block, columns), strict=True):
             needs_look = feature.column.is_numeric and next(unusual, False)
             if isinstance(feature, CategoryInput):

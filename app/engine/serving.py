@@ -47,7 +47,8 @@ def predict(
     explain: bool = False,
 ) -> Predictions:
     """One prediction for each row of blocks that were read by `model.columns`."""
-    screen, answers = Screen(model.domain, unknown), []
+    screen = Screen(model.domain, unknown)
+    answers = []
     for block in blocks:
         for rows in model.encoding.split(block):
             answers.append(_answer(model, rows, screen, interval, explain))
@@ -66,7 +67,10 @@ def score(
     interval: float | None = None,
 ) -> Score:
     """Errors on blocks that were read by `[*model.columns, model.target]`."""
-    screen, errors, inside, method = Screen(model.domain, unknown), Errors(), 0, None
+    screen = Screen(model.domain, unknown)
+    errors = Errors()
+    inside = 0
+    method = None
     for block in (piece for whole in blocks for piece in model.encoding.split(whole)):
         actual = block.numbers[:, -1]
         if (labelled := _labelled(model, actual, screen)).any():
@@ -95,7 +99,8 @@ def _answer(
     counted: Mask | None = None,
 ) -> Predictions:
     X = model.encoding.encode(block, complete=screen.check(block, counted))
-    fitted, back = model.predictor.predict(X), model.spec.target_transform.back
+    fitted = model.predictor.predict(X)
+    back = model.spec.target_transform.back
     answer = Predictions(_finite(back(fitted), screen))
     if model.never_negative and np.count_nonzero(negative := answer.predictions < 0):
         _note_negative(model, negative if counted is None else negative & counted, screen)
@@ -134,7 +139,8 @@ def _note_negative(model: Model, negative: Mask, screen: Screen) -> None:
 
 
 def _labelled(model: Model, actual: Floats, screen: Screen) -> Mask:
-    gaps, name = np.isnan(actual), model.target.name
+    gaps = np.isnan(actual)
+    name = model.target.name
     if len(rows := gaps.nonzero()[0]):
         screen.note("rows_dropped", name, rows, f"Rows with no {name!r} are not scored.")
     return ~gaps
@@ -157,7 +163,8 @@ def _join(answers: list[Predictions], interval: float | None, explain: bool) -> 
     whole = answers[0] if answers else Predictions(np.empty(0))
     whole.predictions = joined("predictions")
     if interval is not None:
-        whole.lower, whole.upper = joined("lower"), joined("upper")
+        whole.lower = joined("lower")
+        whole.upper = joined("upper")
     if explain:
         whole.contributions = joined("contributions")
     return whole

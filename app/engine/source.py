@@ -88,7 +88,8 @@ class Source:
         """At most `limit` rows of `parts`, chosen by the seed alone."""
         count = self.partition.count(parts)
         ranks = np.sort(np.random.default_rng(self.seed).choice(count, min(limit, count), False))
-        batches, passed = [], 0
+        batches = []
+        passed = 0
         for index, rows in self.selections(parts):
             start, end = np.searchsorted(ranks, [passed, passed + len(rows)])
             if start < end:
@@ -115,9 +116,11 @@ class Source:
         }
         columns = [tally.column for tally in tallies.values()]
         for index in self.block_indices if tallies else ():
-            block, parts = self.table.block(index, list(tallies)), self.parts_in(index)
+            block = self.table.block(index, list(tallies))
+            parts = self.parts_in(index)
             if not (kept := parts != DROPPED).all():
-                block, parts = block.take(kept), parts[kept]
+                block = block.take(kept)
+                parts = parts[kept]
             for tally, cells in zip(tallies.values(), split_columns(block, columns), strict=True):
                 tally.add(cells, parts)  # type: ignore[arg-type]
         return tallies
@@ -134,5 +137,7 @@ class Source:
 
 
 def _from_profile(column: ColumnProfile) -> NumberInput:
-    mean, low, high = column.mean or 0.0, column.min or 0.0, column.max or 0.0
+    mean = column.mean or 0.0
+    low = column.min or 0.0
+    high = column.max or 0.0
     return NumberInput(column=column.to_schema(), mean=mean, low=low, high=high, gaps=False)

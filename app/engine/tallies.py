@@ -12,7 +12,8 @@ from app.engine.table import ColumnProfile, Labels
 MAX_LEVELS = 250
 MAX_POOLED_KEPT = 10_000
 # A value is rare if it has fewer rows than both of these.
-RARE_ROWS, RARE_SHARE = 10, 0.005
+RARE_ROWS = 10
+RARE_SHARE = 0.005
 MAX_DATE_TERMS = 15
 
 
@@ -22,14 +23,16 @@ class NumberTally:
         self.column = profile.to_schema()
         self.rows, self.filled = np.zeros((2, parts), dtype=np.int64)
         self.total = np.zeros(parts)
-        self.low, self.high = np.full(parts, np.inf), np.full(parts, -np.inf)
+        self.low = np.full(parts, np.inf)
+        self.high = np.full(parts, -np.inf)
 
     def add(self, values: Floats, part_of_row: PartNumbers) -> None:
         parts = len(self.total)
         self.rows += np.bincount(part_of_row, minlength=parts)
         if self.profile.missing:
             known = ~np.isnan(values)
-            values, part_of_row = values[known], part_of_row[known]
+            values = values[known]
+            part_of_row = part_of_row[known]
         self.filled += np.bincount(part_of_row, minlength=parts)
         self.total += np.bincount(part_of_row, values, minlength=parts)
         np.minimum.at(self.low, part_of_row, values)
@@ -88,7 +91,8 @@ class CategoryTally:
         self.counts.add(as_labels(values), part_of_row)
 
     def learn(self, parts: Parts) -> tuple[CategoryInput, Hashable]:
-        counts, gaps = self.counts.within(parts), int(self.counts.gaps[list(parts)].sum())
+        counts = self.counts.within(parts)
+        gaps = int(self.counts.gaps[list(parts)].sum())
         rows = sum(counts.values()) + gaps
         levels, rare = _common_and_rare(counts, rows)
         levels.sort(key=float if self.column.is_numeric else str)
@@ -124,7 +128,8 @@ class _Counts:
         self._table: Integers = np.zeros((0, parts), dtype=np.int64)
 
     def add(self, labels: Labels, part_of_row: PartNumbers) -> None:
-        parts, values = len(self.gaps), len(labels.values)
+        parts = len(self.gaps)
+        values = len(labels.values)
         cells = (labels.codes.astype(np.int64) + 1) * parts + part_of_row
         counts = np.bincount(cells, minlength=(values + 1) * parts).reshape(-1, parts)
         self.gaps += counts[0]

@@ -27,9 +27,12 @@ from app.engine.trust.diagnosis import diagnose
 from app.engine.trust.evidence import Evidence, comparable_folds
 from app.engine.trust.leaks import find_leak
 
-SAMPLE_ROWS, SAMPLE_CELLS, MIN_SAMPLE_ROWS = 5000, 500_000, 500
+SAMPLE_ROWS = 5000
+SAMPLE_CELLS = 500_000
+MIN_SAMPLE_ROWS = 500
 # Of a fit that tunes, the share that tuning takes; and of a job, the share that a refit takes.
-TUNING_SHARE, REFIT_SHARE = 0.84, 0.17
+TUNING_SHARE = 0.84
+REFIT_SHARE = 0.17
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ def warm_up() -> None:
 
 def _draw_sample(served: Rows) -> Batch:
     """Scored rows first, since intervals need them, and enough others to draw the fit."""
-    source, width = served.source, max(1, len(served.encoding.terms))
+    source = served.source
+    width = max(1, len(served.encoding.terms))
     limit = min(SAMPLE_ROWS, max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // width))
     held = tuple(part for fold in source.partition.folds for part in fold.held)
     others = tuple(part for part in served.parts if part not in held)
@@ -81,7 +85,8 @@ def _draw_sample(served: Rows) -> Batch:
 
 
 def _fit_and_validate(plan: Plan, served: Rows, sampled: Integers, monitor: Monitor) -> _Outcome:
-    source, folds = served.source, served.source.partition.folds
+    source = served.source
+    folds = served.source.partition.folds
     if plan.validation.refits:
         scored = _fit_fold(plan, source, sampled, folds[0], monitor.portion(1 - REFIT_SHARE))
         fit = scored.tuned.estimator.fit(served, monitor.portion(REFIT_SHARE, records=True))
@@ -125,7 +130,8 @@ def _tune_and_fit(
 
 
 def _assemble(plan: Plan, served: Rows, batch: Batch, outcome: _Outcome, monitor: Monitor) -> Model:
-    fit, numbers = outcome.fit, batch.row_numbers
+    fit = outcome.fit
+    numbers = batch.row_numbers
     validation = sum(outcome.scores, Assessment())
     training = assess(fit.predictor, served, numbers, monitor, fit.fitted)
     out_of_fold = validation.at(numbers)
@@ -157,7 +163,8 @@ def _assemble(plan: Plan, served: Rows, batch: Batch, outcome: _Outcome, monitor
 
 
 def _report(plan: Plan, fit: Fit, metrics: MetricsPair, evidence: Evidence) -> Report:
-    predictor, leak = fit.predictor, find_leak(evidence)
+    predictor = fit.predictor
+    leak = find_leak(evidence)
     form = predictor.linear_form()
     return Report(
         rows=RowCounts(

@@ -124,7 +124,9 @@ class DaskExecutor:
         return sum(counts.values())
 
     def _disconnect(self, reason: Exception) -> None:
-        client, self._client, self._threads = self._client, None, 0
+        client = self._client
+        self._client = None
+        self._threads = 0
         for run in self._runs:
             run.end(reason)
         if client is not None:

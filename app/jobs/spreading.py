@@ -121,7 +121,8 @@ def _rows_of(store: Store, job: Job) -> tuple[StoredTable, Partition]:
 @contextmanager
 def _reporting(queue: Queue, job: Job) -> Iterator[Monitor]:
     """A monitor whose progress is added to the job's, and that is cancelled when the job is."""
-    monitor, reported = Monitor(), 0.0
+    monitor = Monitor()
+    reported = 0.0
 
     def beat() -> None:
         nonlocal reported

@@ -45,7 +45,8 @@ def run_job(settings: Settings, job: Job, backend: str | ParallelBackendBase) ->
     `backend` is the joblib backend that folds and blocks spread over. Raises Unavailable if the
     store is away, and the job then runs again.
     """
-    store, monitor = store_of(settings), Monitor()
+    store = store_of(settings)
+    monitor = Monitor()
     try:
         with suppress(Cancelled, Superseded):
             store.queue.publish(job, _train(store, job, backend, monitor))

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from app.engine.base import Floats
 
-BLUE, ORANGE, GREY = "#2563eb", "#ea580c", "#64748b"
+BLUE = "#2563eb"
+ORANGE = "#ea580c"
+GREY = "#64748b"
 # Beyond this many, points are one embedded image, which keeps an SVG small.
 VECTOR_POINTS = 600
 # Matplotlib's margins and ticks overflow near the largest float.

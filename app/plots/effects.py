@@ -13,7 +13,8 @@ from app.engine.table import Labels
 from app.plots.canvas import BLUE, drawable, label, use_log_scale_if_wide
 from app.plots.sweep import Sweep
 
-PANELS, PANELS_ACROSS = 9, 3
+PANELS = 9
+PANELS_ACROSS = 3
 BACKGROUND_ROWS = 40
 CURVE_STEPS = 60
 
@@ -42,7 +43,8 @@ def _background(model: Model) -> Floats:
 
 def _strongest_features(model: Model, background: Floats) -> list[int]:
     """By how far predictions move when a feature takes its value from another row."""
-    fitted, swapped = model.predictor.predict(background), np.roll(background, 1, axis=0)
+    fitted = model.predictor.predict(background)
+    swapped = np.roll(background, 1, axis=0)
 
     def movement(feature: int) -> float:
         mixed = np.where(model.encoding.owners == feature, swapped, background)

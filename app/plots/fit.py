@@ -16,7 +16,8 @@ from app.plots.sweep import Sweep
 
 INTERVAL = 0.9
 CURVE_STEPS = 400
-TREND_BINS, ROWS_PER_BIN = 15, 20
+TREND_BINS = 15
+ROWS_PER_BIN = 20
 
 
 def draw_fit(model: Model, figure: Figure) -> None:
@@ -29,7 +30,8 @@ def draw_fit(model: Model, figure: Figure) -> None:
 
 def draw_residuals(model: Model, figure: Figure) -> None:
     actual, predicted, source = _judged_rows(model)
-    residuals, target = drawable(actual - predicted), label(model.target.name)
+    residuals = drawable(actual - predicted)
+    target = label(model.target.name)
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=[5, 1])
     axes.axhline(0, color=GREY, linewidth=1)
     scatter(axes, predicted, residuals)
@@ -59,7 +61,8 @@ def _curve_over_points(model: Model, axes: Axes) -> None:
 
 def _add_interval(model: Model, axes: Axes, sweep: Sweep, fitted: Floats) -> None:
     margin, _ = interval_margin(model.predictor, model.calibration, sweep.terms, fitted, INTERVAL)
-    back, name = model.spec.target_transform.back, f"{INTERVAL:.0%} interval"
+    back = model.spec.target_transform.back
+    name = f"{INTERVAL:.0%} interval"
     bounds = sweep.positions, drawable(back(fitted - margin)), drawable(back(fitted + margin))
     if sweep.levels:
         axes.vlines(*bounds, color=ORANGE, label=name)
@@ -70,7 +73,8 @@ def _add_interval(model: Model, axes: Axes, sweep: Sweep, fitted: Floats) -> Non
 def _predicted_against_actual(model: Model, axes: Axes) -> None:
     actual, predicted, source = _judged_rows(model)
     scatter(axes, actual, predicted)
-    ends, target = [actual.min(), actual.max()], label(model.target.name)
+    ends = [actual.min(), actual.max()]
+    target = label(model.target.name)
     axes.plot(ends, ends, color=ORANGE, linewidth=1.5, label="A perfect prediction")
     axes.set(title=f"Predicted against actual, {source}", xlabel=f"Actual {target}")
     axes.set_ylabel(f"Predicted {target}")

@@ -12,7 +12,8 @@ from app.engine.model import Model
 from app.errors import NotFound
 from app.plots.canvas import BLUE, ORANGE, drawable, label, use_log_scale_if_wide
 
-MAX_LINES, MAX_LISTED = 10, 20
+MAX_LINES = 10
+MAX_LISTED = 20
 ERROR = "Cross-validated mean squared error"
 
 _Lines = dict[str, list[tuple[Any, float | None]]]
@@ -62,7 +63,8 @@ def _draw_along(axes: Axes, option: str, lines: _Lines, best: Trial) -> None:
 
 def _draw_ranking(axes: Axes, trials: list[Trial]) -> None:
     listed = trials[:MAX_LISTED]
-    errors, places = drawable([trial.mse or 0.0 for trial in listed]), np.arange(len(listed))
+    errors = drawable([trial.mse or 0.0 for trial in listed])
+    places = np.arange(len(listed))
     axes.plot(errors, places, "o", color=BLUE)
     axes.plot(errors[:1], places[:1], "o", color=ORANGE, ms=9)
     axes.set_yticks(places, [label(_describe(trial), 56) for trial in listed], size=8)

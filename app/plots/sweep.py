@@ -46,7 +46,8 @@ class Sweep:
         feature = self.feature
         if not isinstance(feature, CategoryInput):
             return _on_axis(feature, np.asarray(cells))
-        labels, place_of = as_labels(cells), {level: at for at, level in enumerate(self.levels)}
+        labels = as_labels(cells)
+        place_of = {level: at for at, level in enumerate(self.levels)}
         places = np.array([*(place_of.get(value, np.nan) for value in labels.values), np.nan])
         positions: Floats = places[labels.codes]
         return positions + np.random.default_rng(0).uniform(-0.2, 0.2, len(positions))

@@ -87,7 +87,8 @@ def _check_name(connection: Connection, name: str) -> None:
 
 
 def _check_same_columns(name: str, current: ModelEntry, new: ModelEntry) -> None:
-    before, after = _columns(current), _columns(new)
+    before = _columns(current)
+    after = _columns(new)
     if list(map(loosely, before)) != list(map(loosely, after)):
         raise Conflict(
             "incompatible_model",

@@ -33,7 +33,8 @@ def copy_store(source: Store, destination: Store) -> dict[str, int]:
 
 def _missing(table: Table, source: Store, destination: Store) -> list[str]:
     """Oldest first, which keeps the order of lists and of the queue."""
-    offered, present = _identities(table, source), _identities(table, destination)
+    offered = _identities(table, source)
+    present = _identities(table, destination)
     for name, identity in offered.items():
         if present.get(name, identity) != identity:
             raise Conflict(

@@ -18,7 +18,8 @@ SCAN_BYTES = 2**17
 
 class BulkReader:
     def __init__(self, separator: str, fields: int, expected: Expected) -> None:
-        self._separator, self._expected = separator, expected
+        self._separator = separator
+        self._expected = expected
         self._numbers = [c if c and c.type == "number" and not c.unit else None for c in expected]
         self._numbers += [None] * (fields - len(expected))
         marks = {column.decimal for column in self._numbers if column}
@@ -145,7 +146,9 @@ def _has_leading_zero(data: bytes, separator: int) -> bool:
     octets = np.frombuffer(data, np.uint8)
     for start in range(0, len(octets), SCAN_BYTES):
         part = octets[start : start + SCAN_BYTES + 2]
-        before, is_zero, after = part[:-2], part[1:-1] == ZERO, part[2:]
+        before = part[:-2]
+        is_zero = part[1:-1] == ZERO
+        after = part[2:]
         if (is_zero & (after - ZERO < 10) & ((before == separator) | (before <= QUOTE))).any():
             return True
     return data[:1] == b"0" and data[1:2].isdigit()

@@ -31,7 +31,8 @@ def file_blocks(
     styling = Styling(sheet, options, list(zip(found, columns, strict=True)))
     expected = styling.expected()
     summed = [at in styling.numeric or bool(c and c.is_numeric) for at, c in enumerate(expected)]
-    totals, is_empty = Totals(summed, options), True
+    totals = Totals(summed, options)
+    is_empty = True
     for chunk in sheet.chunks(expected):
         _refuse_totals(totals, chunk)
         if sheet.read_all:
@@ -67,7 +68,8 @@ class Styling:
         return file_style([self.survey.columns[at] for at in self._witnesses])
 
     def columns(self) -> Placed:
-        survey, style = self.survey, self._style()
+        survey = self.survey
+        style = self._style()
         return [(at, restyle(c, survey.columns[at], survey, style)) for at, c in self._placed]
 
     def expected(self) -> Expected:
@@ -99,7 +101,8 @@ def table_blocks(table: Table, columns: Sequence[ColumnSchema]) -> Iterator[Bloc
     start = 1
     for index, size in enumerate(table.block_sizes):
         block = table.block(index, [column.name for column in found])
-        numbers, labels = iter(block.numbers.T), iter(block.labels)
+        numbers = iter(block.numbers.T)
+        labels = iter(block.labels)
         cells = [
             Cells(next(numbers), native_dates=column.type == "date", native_unit=column.unit)
             if column.is_numeric
@@ -123,7 +126,8 @@ def _check_shares(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]
 
 
 def _check_places(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:
-    trained, given = columns[0].headerless_width, found[0].headerless_width
+    trained = columns[0].headerless_width
+    given = found[0].headerless_width
     names = {column.name for column in columns}
     are_leading = names == {f"c{number}" for number in range(1, len(names) + 1)}
     if trained and given and (given > trained or (given < trained and not are_leading)):

@@ -8,8 +8,10 @@ from functools import lru_cache
 
 Fields = tuple[int, int, int]
 
-DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
-EARLIEST, LATEST = -62_135_596_800, 253_402_300_799.9999
+DAY_FIRST = "%d/%m/%Y"
+MONTH_FIRST = "%m/%d/%Y"
+EARLIEST = -62_135_596_800
+LATEST = 253_402_300_799.9999
 """The years 1 to 9999."""
 
 _MONTH_NAMES = "january february march april may june july august september october november"
@@ -25,7 +27,9 @@ _TIME = re.compile(
     r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[+-]\d\d(?::?\d\d)?)?"
 )
-_DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"\d{4}|\d\d"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"\d{4}|\d\d"
 _SETTLED = [
     re.compile(_WEEKDAY + spelling)
     for spelling in (
@@ -98,9 +102,11 @@ def show_day_first(days: Iterable[Fields]) -> bool:
     """
     written = list(days)
     firsts, months, lasts = zip(*written, strict=True)
-    spread, rival = max(firsts) - min(firsts), max(lasts) - min(lasts)
+    spread = max(firsts) - min(firsts)
+    rival = max(lasts) - min(lasts)
     is_wider = (spread > 2 * rival or spread >= 29 > rival) and max(lasts) not in (1, 30, 31)
-    by_day, by_year = _is_ordered([day[::-1] for day in written]), _is_ordered(written)
+    by_day = _is_ordered([day[::-1] for day in written])
+    by_year = _is_ordered(written)
     if by_day != by_year and (is_wider or len(written) > 5):
         return by_day or (len(written) <= 5 and spread >= 14)
     return is_wider and (spread >= 7 or len(set(months)) == 1)
@@ -165,7 +171,9 @@ def _midnight(fields: dict[str, str]) -> float:
 def time_of_day(text: str) -> float:
     if not (fields := _TIME.fullmatch(text)):
         return math.nan
-    hour, minute, second = int(fields["hour"]), int(fields["minute"]), float(fields["second"] or 0)
+    hour = int(fields["hour"])
+    minute = int(fields["minute"])
+    second = float(fields["second"] or 0)
     if hour > (12 if fields["half"] else 24) or minute > 59 or second >= 61:
         return math.nan
     if fields["half"]:

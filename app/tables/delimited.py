@@ -51,7 +51,8 @@ def read_delimited(source: Path, options: ReadOptions, wanted: Sequence[ColumnSc
 
 
 def _first_lines(stream: TextIO, at_least: int) -> list[str]:
-    lines, size = [], 0
+    lines = []
+    size = 0
     for line in lines_of(stream):
         lines.append(line)
         size += len(line)
@@ -175,7 +176,8 @@ def _read_all(
                 chunk, count = found
             else:
                 records = _records(list(io.StringIO(data.decode())), more, shape.separator, row)
-                chunk, count = shape.chunk(records, row), len(records)
+                chunk = shape.chunk(records, row)
+                count = len(records)
             yield chunk
             row += count
 

@@ -103,7 +103,8 @@ def _days_and_times(text: pl.Series, column: ColumnSchema) -> pl.Series:
     """
     time_text = text.str.extract(TIME_AT_END, 0)
     day_text = text.str.strip_suffix(time_text)
-    days, times = encode(day_text), encode(time_text.str.slice(1).str.to_lowercase())
+    days = encode(day_text)
+    times = encode(time_text.str.slice(1).str.to_lowercase())
     readings = map(spelling.read, days.values)
     midnights = [spelling.value_in(column, r) if r.kind in DATES else math.nan for r in readings]
     seconds = Cells(text=times).merged([*map(dates.time_of_day, times.values)])

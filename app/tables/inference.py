@@ -38,7 +38,9 @@ def file_style(columns: Sequence[Evidence]) -> Style:
 
 def infer(sheet: Sheet, survey: Survey) -> list[ColumnSchema]:
     """The best schema so far. It refuses no cell: conversion does, where one does not fit."""
-    style, options, names = file_style(survey.columns), survey.options, sheet.names
+    style = file_style(survey.columns)
+    options = survey.options
+    names = sheet.names
     asked = [ColumnSchema(name=name, type="text") for name in options.labels]
     as_labels = positions(asked, names, "The table")
     shared = {
@@ -94,12 +96,14 @@ def _number_fields(evidence: Evidence, given: Mark | None, style: Style) -> dict
 
 
 def _own_mark(evidence: Evidence) -> Mark | None:
-    points, commas = evidence.kinds[Kind.POINT], evidence.kinds[Kind.COMMA]
+    points = evidence.kinds[Kind.POINT]
+    commas = evidence.kinds[Kind.COMMA]
     return None if not (points or commas) else "." if points >= commas else ","
 
 
 def _own_order(evidence: Evidence) -> str | None:
-    days, months = evidence.kinds[Kind.DAY_FIRST], evidence.kinds[Kind.MONTH_FIRST]
+    days = evidence.kinds[Kind.DAY_FIRST]
+    months = evidence.kinds[Kind.MONTH_FIRST]
     if not evidence.short_dates or dates.show_day_first(evidence.short_dates):
         days += evidence.kinds[Kind.DAY_OR_YEAR_FIRST]
     return (
@@ -142,7 +146,8 @@ def _is_number(evidence: Evidence) -> bool:
 def _are_strays(evidence: Evidence, values: int, others: int) -> bool:
     """Whether the other cells are faults among values, as opposed to labels beside labels."""
     share = others / (values + others)
-    different_values, different_words = len(evidence.values), len(evidence.words)
+    different_values = len(evidence.values)
+    different_words = len(evidence.words)
     if share <= 0.05 or (others == 1 and values > 1):
         return True
     if different_words > 5 and share > (0.15 if _could_be_tickets(evidence) else 0.5):

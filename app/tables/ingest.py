@@ -52,7 +52,9 @@ def _ingest(sheet: Sheet, options: ReadOptions, destination: Path) -> TableProfi
 
 class Ingestion:
     def __init__(self, sheet: Sheet, options: ReadOptions, destination: Path) -> None:
-        self.sheet, self.options, self.destination = sheet, options, destination
+        self.sheet = sheet
+        self.options = options
+        self.destination = destination
         self.totals = Totals([True] * len(sheet.header), options)
         self.head = self.totals.remove(sheet.head)
         self.survey = Survey(len(sheet.header), options)
@@ -124,7 +126,8 @@ class Ingestion:
         return profile
 
     def _profile(self, profiler: Profiler) -> TableProfile:
-        columns, notices = [], [*self.sheet.notices, *self._totals_notice()]
+        columns = []
+        notices = [*self.sheet.notices, *self._totals_notice()]
         described = zip(self.sheet.header, profiler.columns(), self.survey.columns, strict=True)
         for written, column, evidence in described:
             if trim(written) or column.missing < profiler.rows:

@@ -61,7 +61,8 @@ class Body:
     """What the data looks like, judged by the last rows of the sample."""
 
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
-        self.grid, self.options = grid, options
+        self.grid = grid
+        self.options = options
         self._kinds: dict[int, list[Kind]] = {}
         filled = self.filled_rows(len(grid))
         self._last = filled[max(len(filled) // 2, len(filled) - BODY_ROWS) :]
@@ -75,7 +76,8 @@ class Body:
 
     def kinds(self, index: int) -> list[Kind]:
         if index not in self._kinds:
-            missing, pattern = self.options.missing, self.options.date_format
+            missing = self.options.missing
+            pattern = self.options.date_format
             readings = (spelling.read(cell, missing, pattern) for cell in self.grid[index])
             self._kinds[index] = [reading.kind for reading in readings]
         return self._kinds[index]
@@ -195,7 +197,8 @@ class Body:
         start = header + 1
         following = next((i for i in self.filled_rows(len(self.grid)) if i > header), None)
         if following is not None and self._is_units(following):
-            skipped, start = [*skipped, following], following + 1
+            skipped = [*skipped, following]
+            start = following + 1
         return Layout(self.grid[header], start, self._skipped(skipped))
 
     def _is_units(self, index: int) -> bool:

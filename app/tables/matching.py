@@ -51,7 +51,8 @@ def sheet_positions(columns: Sequence[ColumnSchema], sheet: Sheet, no_header: bo
     """With no header a column is known by its place, so that place must be beyond doubt."""
     if not sheet.is_headerless:
         return positions(columns, sheet.names, "The table")
-    names, width = list(dict.fromkeys(column.name for column in columns)), len(sheet.header)
+    names = list(dict.fromkeys(column.name for column in columns))
+    width = len(sheet.header)
     trained_width = columns[0].headerless_width
     if trained_width and all(name[1:].isdecimal() for name in names):
         names.sort(key=lambda name: int(name[1:]))

@@ -29,7 +29,8 @@ _BARE_UNIT = re.compile(rf"{_CURRENCY}|{_SHORT_UNIT}|[A-Z]{{3}}|[(\[].*[)\]]|\w{
 def grammar(mark: Mark) -> str:
     """Digits in threes, or in twos and a last three as in India, then a fraction."""
     other = "," if mark == "." else "."
-    group, point = f"[{other}{SPACERS}]", re.escape(mark)
+    group = f"[{other}{SPACERS}]"
+    point = re.escape(mark)
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
     fraction = f"{point}[0-9]+"
     if other == ",":
@@ -38,7 +39,8 @@ def grammar(mark: Mark) -> str:
     return rf"[+-]?(?:(?:{whole})(?:{fraction})?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
-_POINT, _COMMA = re.compile(grammar(".")), re.compile(grammar(","))
+_POINT = re.compile(grammar("."))
+_COMMA = re.compile(grammar(","))
 _POINT_TO_PLAIN = str.maketrans("", "", "," + SPACERS)
 _COMMA_TO_PLAIN = str.maketrans(",", ".", "." + SPACERS)
 

@@ -55,7 +55,8 @@ class Distinct:
         together = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
         self.repeats |= len(together) < len(self.seen) + rows
         if not is_full:
-            self.seen, self.rows = together, self.rows + rows
+            self.seen = together
+            self.rows = self.rows + rows
 
     @property
     def share(self) -> float:
@@ -66,7 +67,9 @@ class NumberTally:
     def __init__(self, column: ColumnSchema) -> None:
         self.column = column
         self.rows = self.filled = 0
-        self.low, self.high, self.mean = math.inf, -math.inf, 0.0
+        self.low = math.inf
+        self.high = -math.inf
+        self.mean = 0.0
         self.counts_rows = column.type == "number"
         self.start = 0.0
         self.may_be_key = _may_be_key(column)
@@ -81,7 +84,8 @@ class NumberTally:
             if not len(values):
                 return
             low = float(values.min())
-        self.low, self.high = min(self.low, low), max(self.high, float(values.max()))
+        self.low = min(self.low, low)
+        self.high = max(self.high, float(values.max()))
         self.filled += len(values)
         weight = len(values) / self.filled
         self.mean = self.mean * (1 - weight) + self._mean_of(values) * weight
@@ -145,7 +149,8 @@ class LabelTally:
     @property
     def is_text(self) -> bool:
         """Values that hardly repeat name their rows, and no model can learn from them."""
-        count, share = len(self.distinct.seen), self.distinct.share
+        count = len(self.distinct.seen)
+        share = self.distinct.share
         return (count > 20 and share > 0.5) or (count >= 5 and share > 0.9)
 
     def profile(self) -> ColumnProfile:

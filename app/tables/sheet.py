@@ -59,7 +59,8 @@ def to_block(
     chunk: Chunk, wanted: Iterable[tuple[int, ColumnSchema]], *, verbatim_text: bool
 ) -> Block:
     """The columns at the given positions, each read by its schema."""
-    numbers, labels = [], []
+    numbers = []
+    labels = []
     for position, column in wanted:
         cells = chunk.columns[position]
         if column.is_numeric:

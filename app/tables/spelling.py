@@ -86,7 +86,8 @@ class Reading(NamedTuple):
         return self.second if math.isnan(self.first) else self.first
 
 
-GAP, WORD = Reading(Kind.GAP), Reading(Kind.WORD)
+GAP = Reading(Kind.GAP)
+WORD = Reading(Kind.WORD)
 
 
 def trim(text: str) -> str:

@@ -110,7 +110,9 @@ class StoredTable:
         return [part.rows for part in self._index.blocks]
 
     def block(self, index: int, names: Sequence[str]) -> Block:
-        part, numbers, labels = self._index.blocks[index], self._numbers, self._labels
+        part = self._index.blocks[index]
+        numbers = self._numbers
+        labels = self._labels
         return Block(
             self._read_numbers(part, [numbers[name] for name in names if name not in labels]),
             [self._read_labels(part, name) for name in names if name in labels],
@@ -119,7 +121,9 @@ class StoredTable:
     def _read_numbers(self, part: BlockPart, positions: list[int]) -> Floats:
         if not positions:
             return np.empty((part.rows, 0))
-        first, stop, size = min(positions), max(positions) + 1, 8 * part.rows
+        first = min(positions)
+        stop = max(positions) + 1
+        size = 8 * part.rows
         data = self._read(part.numbers_at + first * size, (stop - first) * size)
         span = np.frombuffer(data, "<f8").reshape(stop - first, part.rows)
         is_run = positions == list(range(first, stop))
@@ -128,7 +132,8 @@ class StoredTable:
     def _read_labels(self, part: BlockPart, name: str) -> Labels:
         at = part.labels[self._labels[name]]
         data = self._read(at.codes_at, at.values_at + at.values_size - at.codes_at)
-        codes, values = np.frombuffer(data, "<i4", part.rows), orjson.loads(data[-at.values_size :])
+        codes = np.frombuffer(data, "<i4", part.rows)
+        values = orjson.loads(data[-at.values_size :])
         if usual := self._index.respellings.get(name):
             return recode(codes, [usual.get(value, value) for value in values])
         return Labels(codes, values)

@@ -86,7 +86,8 @@ class Evidence:
             self.values.update(cells.native[filled][:500].tolist())
 
     def _add_text(self, reading: Reading, text: str, row: int, count: int) -> None:
-        kind, unit = reading.kind, reading.unit
+        kind = reading.kind
+        unit = reading.unit
         self.kinds[kind] += count
         if kind not in self.first:
             self.first[kind] = Example(row, text)

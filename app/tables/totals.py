@@ -51,7 +51,8 @@ class ColumnSum:
         """Which of `rows` hold a total or subtotal of the others, or at the foot a mean."""
         others = np.nan_to_num(values)
         others[rows] = 0
-        running, given = np.cumsum(others)[rows] + self.total, values[rows]
+        running = np.cumsum(others)[rows] + self.total
+        given = values[rows]
         is_sum = _are_close(given, running) | _are_close(given, np.diff(running, prepend=0))
         is_mean = _are_close(given, running / above) & (np.ptp(np.delete(others, rows)) > 0)
         found: Mask = is_sum | (is_mean & _is_footer(rows, len(values), above))

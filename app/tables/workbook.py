@@ -143,7 +143,8 @@ def _named_sheet(names: list[str], given: str) -> str:
 
 def _check_size(source: Path) -> None:
     """A sheet is held as a full rectangle, so one far-off cell costs as much as a huge table."""
-    unpacked, cells = source.stat().st_size, 0
+    unpacked = source.stat().st_size
+    cells = 0
     if zipfile.is_zipfile(source):
         with zipfile.ZipFile(source) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -160,11 +161,14 @@ def _check_size(source: Path) -> None:
 
 
 def _extent(member: IO[bytes]) -> int:
-    rows, columns, tail = 0, 0, ""
+    rows = 0
+    columns = 0
+    tail = ""
     while data := member.read(8 * MEGABYTE):
         xml = tail + data.decode("latin-1")
         tags = pl.Series([xml]).str.extract_all(FILLED_CELL).explode().drop_nulls()
-        names, tail = tags.str.extract(FILLED_CELL), xml[-200:]
+        names = tags.str.extract(FILLED_CELL)
+        tail = xml[-200:]
         numbers = names.str.extract("([0-9]+)").cast(pl.Float64)
         rows = max(rows, int(numbers.to_numpy().max(initial=0)))
         letters = names.str.strip_chars_end("0123456789").unique()

@@ -20,8 +20,12 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from benchmarks.peers.protocol import time_on_request
 
-library, case, request, rows = sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), sys.argv[4]
-estimator, search = request["estimator"], request.get("search")
+library = sys.argv[1]
+case = sys.argv[2]
+request = json.loads(sys.argv[3])
+rows = sys.argv[4]
+estimator = request["estimator"]
+search = request.get("search")
 X, y, fresh_X, fresh_y = np.load(rows).values()
 
 

@@ -15,5 +15,6 @@ if categories := list(features.select_dtypes(exclude="number")):
     one_hot = OneHotEncoder(drop="first", sparse_output=False)
     encoder = make_column_transformer((one_hot, categories), remainder=StandardScaler())
 else:
-    encoder, features = StandardScaler(), features.to_numpy()
+    encoder = StandardScaler()
+    features = features.to_numpy()
 joblib.dump(make_pipeline(encoder, LinearRegression()).fit(features, target), sys.argv[2])

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 # Whatever the peer's libraries print must stay out of the replies.
-replies, sys.stdout = sys.stdout, sys.stderr
+replies = sys.stdout
+sys.stdout = sys.stderr
 
 
 def time_on_request(work: Callable[[], Any], error_of: Callable[[Any], float]) -> None:

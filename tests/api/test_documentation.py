@@ -95,7 +95,8 @@ def test_the_demos_curl_line_works_and_a_restart_trains_nothing(demo):
 
 
 def test_the_manual_names_every_setting_and_route(document):
-    operating, api = (MANUAL / "operating.md").read_text(), (MANUAL / "api.md").read_text()
+    operating = (MANUAL / "operating.md").read_text()
+    api = (MANUAL / "api.md").read_text()
     for name in Settings.model_fields:
         assert f"`ORDINATE_{name.upper()}`" in operating
     for method, path, _ in operations(document):

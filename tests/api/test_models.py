@@ -115,7 +115,8 @@ def test_an_idempotency_key_repeats_only_the_same_request(server):
     )
     problem(server.http.post("/models", content=deep, headers={"Idempotency-Key": "deep"}), 422)
 
-    dataset, key = server.upload(CARS), {"Idempotency-Key": "dataset"}
+    dataset = server.upload(CARS)
+    key = {"Idempotency-Key": "dataset"}
     first = answer(server.submit(dataset, "mpg", wait=60, headers=key), 201)
     server.http.delete(f"/datasets/{dataset['id']}")
     assert answer(server.submit(dataset, "mpg", headers=key), 201) == first
@@ -164,7 +165,8 @@ def test_reading_options_cannot_apply_to_a_stored_dataset(server):
 
 
 def test_nothing_is_changed_past_an_unknown_option(server, cars):
-    model, dataset = f"/models/{cars['id']}", f"/datasets/{server.upload(CARS)['id']}"
+    model = f"/models/{cars['id']}"
+    dataset = f"/datasets/{server.upload(CARS)['id']}"
     routes = [f"DELETE {model}", f"DELETE {dataset}", f"POST {model}/cancel"]
     for route in [*routes, "PUT /aliases/unmade", "DELETE /aliases/unmade"]:
         response = server.http.request(*route.split(), params={"dry_run": "true"})

@@ -17,7 +17,8 @@ class Clock:
 
 @pytest.fixture
 def ran_on_loop(monkeypatch):
-    clock, measured = Clock(), pace.Pace()
+    clock = Clock()
+    measured = pace.Pace()
     monkeypatch.setattr(pace, "time", clock)
 
     def run(rows, seconds, kind="plain"):

@@ -64,7 +64,8 @@ def test_a_small_file_that_asks_for_huge_memory_is_refused(server):
 
 def mixed_model(estimator):
     rng = np.random.default_rng(0)
-    x, days = rng.random(60), np.datetime64("2020-01-01") + rng.integers(0, 20, 60)
+    x = rng.random(60)
+    days = np.datetime64("2020-01-01") + rng.integers(0, 20, 60)
     data = table(x=x, town=["a", "b", "c"] * 20, day=days, y=np.exp(2 * x) + 0.1 * rng.random(60))
     return fit(data, estimator=estimator)
 

@@ -158,7 +158,8 @@ class Cluster(ExitStack):
         return f"postgresql://ordinate:{self.password}@{LOOPBACK}:{self._ports['database']}/{name}"
 
     def _database(self):
-        home, account = self._folder / "database", _database_account()
+        home = self._folder / "database"
+        account = _database_account()
         home.mkdir(mode=0o700)
         shutil.chown(home, account.get("user", os.getuid()))
         (home / "password").write_text(self.password)

@@ -64,7 +64,8 @@ def test_each_job_is_claimed_once_and_a_key_makes_one_job(start_replica, store):
 
 
 def test_slots_are_shared_by_all_replicas(start_replica):
-    first, second = start_replica(training_slots=1), start_replica(training_slots=1)
+    first = start_replica(training_slots=1)
+    second = start_replica(training_slots=1)
     running = first.train_endlessly()
     waiting = answer(second.submit(CARS, "mpg", wait=2, features=CAR_FEATURES), 202)
     assert waiting["status"] == "queued"

@@ -30,7 +30,8 @@ from tests.store.conftest import add_cars
 
 def table_of_many_blocks():
     """With a category, gaps and rows that have no target."""
-    rng, rows = np.random.default_rng(0), 300_000
+    rng = np.random.default_rng(0)
+    rows = 300_000
     features = rng.standard_normal((rows, 18))
     shop = rng.integers(8, size=rows)
     target = features @ rng.standard_normal(18) + shop + rng.standard_normal(rows)
@@ -54,7 +55,8 @@ def pieces_since(cluster, moment):
 
 def test_blocks_spread_over_both_workers_and_give_the_local_answer(cluster, replica, server):
     table = table_of_many_blocks()
-    there, here = replica.upload(table), server.upload(table)
+    there = replica.upload(table)
+    here = server.upload(table)
     tuned_quadratic = {"kind": "linear", "basis": {"degree": 2}, "penalty": {"kind": "ridge"}}
     for recipe in (
         {},
@@ -85,7 +87,8 @@ def test_a_fit_that_fails_says_why(replica):
 
 
 def test_progress_only_rises_and_history_is_live(replica):
-    job, seen = start_slow_job(replica), []
+    job = start_slow_job(replica)
+    seen = []
     while (record := replica.get(job, wait=0.1))["status"] == "running":
         seen.append(record["progress"])
     assert record["status"] == "ready"
@@ -123,7 +126,8 @@ def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, s
 
 
 def test_cancel_stops_one_job_and_spares_the_others(cluster, replica):
-    other, job = replica.train_endlessly(), replica.train_endlessly()
+    other = replica.train_endlessly()
+    job = replica.train_endlessly()
     answer(replica.http.post(f"/models/{job['id']}/cancel"))
     eventually(lambda: sum(map(len, running_tasks(cluster).values())) == 1)
     assert replica.get(other)["status"] == "running"

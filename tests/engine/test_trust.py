@@ -85,7 +85,8 @@ def test_no_basis_is_advised_for_what_it_cannot_expand():
 
 def test_what_a_group_shares_is_neither_structure_nor_local_noise():
     for seed in range(3):
-        (traits, luck), (X, noise) = draw(60, seed=seed), draw(1500, seed=9)
+        traits, luck = draw(60, seed=seed)
+        X, noise = draw(1500, seed=9)
         patient = np.arange(1500) // 25
         a, b, c = traits[patient].T
         y = 2 * a + X[:, 0] + luck[patient] + 0.4 * noise
@@ -154,7 +155,8 @@ def test_a_law_stays_one_beside_a_constant_or_a_repeated_column():
 def test_advice_names_a_log_target_and_number_codes():
     X, noise = draw(2000)
     rng = np.random.default_rng(1)
-    zone, floors = rng.integers(100, 130, 2000), rng.integers(1, 20, 2000)
+    zone = rng.integers(100, 130, 2000)
+    floors = rng.integers(1, 20, 2000)
     y = np.exp(0.5 * X[:, 0] + 0.4 * rng.standard_normal(130)[zone] + 0.2 * noise + floors / 20)
     message = fit(table(x=X[:, 0], zone=zone, floors=floors, y=y)).report.diagnosis.message
     assert '"target_transform": "log"' in message
@@ -167,7 +169,8 @@ def test_intervals_cover_where_it_is_quiet_and_where_it_is_noisy(level):
         X, noise = draw(rows, seed=seed)
         return X, X[:, 0] + np.exp(X[:, 1] / 2) * noise
 
-    model, (X, y) = fit(matrix_table(*sample(3000, 1))), sample(9000, 2)
+    model = fit(matrix_table(*sample(3000, 1)))
+    X, y = sample(9000, 2)
     result = predict(model, [Block(X)], interval=level)
     inside = (result.lower <= y) & (y <= result.upper)
     assert result.interval_method == "conformal"
@@ -219,7 +222,8 @@ def test_sampled_contributions_are_near_the_shapley_values():
     def truth(X):
         return X[:, 0] * X[:, 1] + 2 * X[:, 2]
 
-    X, row = draw(500)[0], np.array([2.0, 1.5, -1.0])
+    X = draw(500)[0]
+    row = np.array([2.0, 1.5, -1.0])
     exact = np.zeros(3)
     for order in permutations(range(3)):
         mixed = X.copy()

@@ -47,7 +47,8 @@ def test_kfold_pools_out_of_fold_predictions(folds):
 
 def test_each_fold_fills_and_scales_from_its_own_rows():
     X, y = noisy_plane(100)
-    X[::7, 0], X[-1, 0] = np.nan, 50
+    X[::7, 0] = np.nan
+    X[-1, 0] = 50
     ridge = {"penalty": {"kind": "ridge", "alpha": 0.5}}
     model = fit(matrix_table(X, y), estimator=ridge, validation={"shuffle": False})
     oracle = make_pipeline(SimpleImputer(), StandardScaler(), Ridge(0.5 * 80))
@@ -90,7 +91,8 @@ def test_time_folds_match_an_expanding_window_whatever_the_row_order():
 
 
 def test_time_is_the_default_only_with_one_row_per_date():
-    days, (_, y) = np.datetime64("2024-01-01") + np.arange(60), noisy_plane(60)
+    days = np.datetime64("2024-01-01") + np.arange(60)
+    _, y = noisy_plane(60)
     assert fit(table(day=days, y=y)).spec.validation.kind == "time"
     assert fit(table(day=days[::2].repeat(2), y=y)).spec.validation.kind == "kfold"
 
@@ -122,7 +124,8 @@ def test_no_fold_sees_its_present_or_future(seed, folds):
 @given(st.integers(1, 60), st.sampled_from(["kfold", "holdout", "none"]))
 def test_block_size_changes_nothing(block_rows, kind):
     X, y = noisy_plane()
-    X[::9, 1], y[::11] = np.nan, np.nan
+    X[::9, 1] = np.nan
+    y[::11] = np.nan
     columns = {"a": X[:, 0], "b": X[:, 1], "c": ["pqr"[i % 3] for i in range(103)], "y": y}
     whole, pieces = (
         fit(table(size, **columns), estimator=TUNED, validation={"kind": kind})

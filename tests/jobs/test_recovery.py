@@ -73,7 +73,8 @@ def test_a_job_past_a_limit_fails_and_names_the_setting(start_server, setting, c
 
 def test_stopping_a_job_frees_its_slot_and_leaves_the_others(start_server):
     server = start_server(training_slots=2, max_queue=1)
-    bystander, cancelled = server.train_endlessly(), server.train_endlessly()
+    bystander = server.train_endlessly()
+    cancelled = server.train_endlessly()
     waiting = answer(server.submit(CARS, "mpg"), 202)
     refused = server.submit(CARS, "mpg")
     problem(refused, 429, "queue_full")

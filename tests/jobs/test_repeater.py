@@ -5,7 +5,9 @@ from app.jobs.repeater import Repeater
 
 
 def test_it_outlives_failures_and_logs_an_outage_once(monkeypatch):
-    calls, logged, recovered = [], [], threading.Event()
+    calls = []
+    logged = []
+    recovered = threading.Event()
     monkeypatch.setattr(repeater.log, "exception", lambda _, name: logged.append(name))
 
     def step():

@@ -39,7 +39,8 @@ def table():
     random = np.random.default_rng(0)
     lines = ["area,kind,sold,price"]
     for index in range(80):
-        area, kind = random.uniform(30, 200), index % 3
+        area = random.uniform(30, 200)
+        kind = index % 3
         sold = np.datetime64("2021-01-01") + 28 * (index // 2)
         price = 30 * area**0.5 + 40 * kind + random.normal(0, 5)
         shown = "" if index % 20 == 7 else f"{area:.1f}"
@@ -49,7 +50,8 @@ def table():
 
 def fill(server):
     """What each model answers, by its alias."""
-    dataset, expected = server.upload(table(), name="sales"), {}
+    dataset = server.upload(table(), name="sales")
+    expected = {}
     for alias, recipe in RECIPES.items():
         model = server.train(dataset, "price", **recipe)
         answer(server.http.put(f"/aliases/{alias}", json={"model": model["id"]}))

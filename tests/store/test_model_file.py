@@ -42,7 +42,8 @@ def array_file(descr, shape, data=b""):
 
 
 def test_a_model_comes_back_the_same(model, content):
-    (document, arrays), (expected, expected_arrays) = read(content).to_parts(), model.to_parts()
+    document, arrays = read(content).to_parts()
+    expected, expected_arrays = model.to_parts()
     assert document == expected
     np.testing.assert_equal(arrays, expected_arrays)
 

@@ -57,7 +57,8 @@ def test_a_renewed_lease_is_kept(store, submit, monkeypatch):
 
 
 def test_release_frees_only_its_owners_jobs(store, submit):
-    mine, theirs = submit(), submit()
+    mine = submit()
+    theirs = submit()
     store.queue.claim("me")
     store.queue.claim("them")
     store.queue.release("me")

@@ -14,7 +14,8 @@ from app.tables.stored import StoredTable
 def cells_of(blocks, columns):
     """Plain lists by column name, with None for a gap and dates in ISO 8601."""
     block = join_blocks(list(blocks))
-    numbers, labels = iter(block.numbers.T.tolist()), iter(block.labels)
+    numbers = iter(block.numbers.T.tolist())
+    labels = iter(block.labels)
     cells = {}
     for column in columns:
         if column.is_numeric:
@@ -45,7 +46,8 @@ class Files:
     cells_of = staticmethod(cells_of)
 
     def __init__(self, folder):
-        self.folder, self.count = folder, 0
+        self.folder = folder
+        self.count = 0
 
     def save(self, content):
         self.count += 1

@@ -392,7 +392,8 @@ class TestTheStoredFile:
 
     def test_neighbouring_columns_are_views(self, files):
         stored = files.upload(self.CONTENT).table
-        run, whole = stored.block(0, ["b", "c"]), stored.block(0, ["a", "b", "c"])
+        run = stored.block(0, ["b", "c"])
+        whole = stored.block(0, ["a", "b", "c"])
         assert np.shares_memory(run.numbers, whole.numbers)
         assert stored.block(0, ["c", "a", "c"]).numbers.tolist() == [[3, 1, 3], [6, 4, 6]]
 

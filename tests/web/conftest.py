@@ -26,7 +26,8 @@ def page(browser):
     """Agrees to every question. Fails the test on a script error or a breach of the policy."""
     context = browser.new_context(locale="en-US", permissions=["clipboard-read", "clipboard-write"])
     context.set_default_timeout(PATIENCE_MS)
-    page, faults = context.new_page(), []
+    page = context.new_page()
+    faults = []
     page.on("dialog", lambda dialog: dialog.accept())
     page.on("pageerror", faults.append)
     page.on("console", lambda message: _is_fault(message) and faults.append(message.text))

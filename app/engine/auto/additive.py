@@ -52,7 +52,9 @@ class SplineMember(_Ridge):
 
 def _solve(seen: Seen, shifts: Floats, clock: Clock) -> tuple[Floats, Floats]:
     """Slopes of shape (width, shifts), and the intercepts."""
-    products, sums, count = np.zeros((seen.view.width + 1,) * 2), np.zeros(seen.view.width + 1), 0
+    products = np.zeros((seen.view.width + 1,) * 2)
+    sums = np.zeros(seen.view.width + 1)
+    count = 0
     for block in map(np.column_stack, clock.while_time_lasts(seen.blocks())):
         products += block.T @ block
         sums += block.sum(axis=0)

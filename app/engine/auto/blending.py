@@ -9,7 +9,8 @@ _VOTES = 10
 _WORTH_BLENDING = 0.002
 # Skill counts if the gain over predicting the mean is this many standard errors, or this share
 # of its error: a long-tailed target makes even a large gain look uncertain.
-_SIGNIFICANT, _SUBSTANTIAL = 2.0, 0.05
+_SIGNIFICANT = 2.0
+_SUBSTANTIAL = 0.05
 
 
 def blend_weights(predictions: Floats, actual: Floats) -> Floats:

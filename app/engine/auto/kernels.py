@@ -16,10 +16,13 @@ from app.engine.inputs import CategoryInput
 from app.engine.kernel.functions import Kernel
 from app.engine.kernel.predictor import KernelSum
 
-MAX_EXACT_ROWS, MAX_LANDMARKS, FEWEST_LANDMARKS = 10_000, 4_000, 50
+MAX_EXACT_ROWS = 10_000
+MAX_LANDMARKS = 4_000
+FEWEST_LANDMARKS = 50
 # Making one kernel value takes as long as this many operations of a matrix product.
 _VALUE_COST = 400
-_PROBE_SIZE, _PROBE_SECONDS = 200, 0.03
+_PROBE_SIZE = 200
+_PROBE_SECONDS = 0.03
 # What is planned to take this share of the time may take all of it.
 _CAUTION = 0.7
 _LEARNING_SHARE = 0.3
@@ -37,7 +40,8 @@ class KernelMember(Member):
 
     def trial(self, folds: Sequence[Fold], clock: Clock) -> tuple[Self, Floats]:
         member = self._with_scales(folds[0].train, clock.part(_LEARNING_SHARE))
-        shifts, paths = member.shift * np.array([1.0, 0.3]), []
+        shifts = member.shift * np.array([1.0, 0.3])
+        paths = []
         for (train, held), turn in in_turn(folds, clock):
             seen = member._scaled(train)
             sums = member._solve(seen, shifts, turn)
@@ -62,14 +66,16 @@ class KernelMember(Member):
         )
 
     def _scaled(self, data: Data) -> Seen:
-        seen, least = self.see(data), min(self.scales.values(), default=1.0)
+        seen = self.see(data)
+        least = min(self.scales.values(), default=1.0)
         factor = seen.view.factor * [self.scales.get(name, least) for name in _scale_names(seen)]
         return replace(seen, view=seen.view.model_copy(update={"factor": factor}))
 
     def _solve(self, seen: Seen, shifts: Floats, clock: Clock) -> KernelSum:
         from app.engine.kernel.ridge_solver import exact, nystrom
 
-        kernel, n = Kernel(name=self.kernel), len(seen)
+        kernel = Kernel(name=self.kernel)
+        n = len(seen)
         affordable = _operations_a_second() * clock.left * _CAUTION
         value = _VALUE_COST + 2 * seen.view.width
         exact_cost = len(shifts) * n**3 / 2.5 + value * n * (n / 2 + seen.data.table_rows / 2)
@@ -94,7 +100,9 @@ def _scale_names(seen: Seen) -> list[str]:
 
 def _operations_a_second() -> float:
     """Measured now, since it depends on the machine and on what else runs there."""
-    matrix, started, products = np.ones((_PROBE_SIZE, _PROBE_SIZE)), perf_counter(), 0
+    matrix = np.ones((_PROBE_SIZE, _PROBE_SIZE))
+    started = perf_counter()
+    products = 0
     while (spent := perf_counter() - started) < _PROBE_SECONDS or not products:
         np.matmul(matrix, matrix)
         products += 1

@@ -16,12 +16,16 @@ from app.engine.kernel.functions import row_blocks
 from app.engine.rows import Rows
 
 MAX_CELLS = 2**25
-_CELLS_A_SECOND, _FEWEST_ROWS = 2**22, 200
+_CELLS_A_SECOND = 2**22
+_FEWEST_ROWS = 200
 # A view is learned from this many rows, and from fewer if they are wide.
-_VIEW_ROWS, _VIEW_CELLS = 20_000, 2**21
+_VIEW_ROWS = 20_000
+_VIEW_CELLS = 2**21
 _BLOCK_CELLS = 2**20
 # A target is wild if it is among the few most extreme, and this many ranges beyond all the rest.
-_WILD_RANGES, _MOST_WILD_ROWS, _FEWEST_TO_JUDGE = 3, 5, 10
+_WILD_RANGES = 3
+_MOST_WILD_ROWS = 5
+_FEWEST_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Data:
         cells = min(MAX_CELLS, int(seconds * _CELLS_A_SECOND))
         X, y = rows.sample(min(limit, max(_FEWEST_ROWS, cells // (len(rows.encoding.terms) + 10))))
         order = np.random.default_rng(rows.seed).permutation(len(y))
-        kept, table_rows = order[~_wild(y)[order]], rows.source.table.profile.rows
+        kept = order[~_wild(y)[order]]
+        table_rows = rows.source.table.profile.rows
         return cls(X[kept], y[kept], rows.encoding, rows.seed, table_rows, len(y) - len(kept))
 
 
@@ -97,7 +102,9 @@ class Member(Spec):
 
     def see(self, data: Data, pieces: int = 0) -> Seen:
         head = slice(min(_VIEW_ROWS, _VIEW_CELLS // max(1, data.X.shape[1])))
-        X, y, continuous = data.X[head], data.y[head], data.encoding.continuous
+        X = data.X[head]
+        y = data.y[head]
+        continuous = data.encoding.continuous
         view = View.learn(X, y, continuous, tame=self.tames, pieces=pieces)
         return Seen(data, view, Target.learn(data.y, self.target))
 

@@ -16,10 +16,13 @@ from app.engine.base import Floats
 if TYPE_CHECKING:
     from app.engine.mlp.trainer import Trainer
 
-MAX_EPOCHS, MAX_NETWORKS = 1_000, 5
+MAX_EPOCHS = 1_000
+MAX_NETWORKS = 5
 _MAX_CELLS = 2**26
-_RATE, _SHIFT = 0.004, 0.3
-_LEAST_PATIENCE, _PATIENCE_ROWS = 3, 20_000
+_RATE = 0.004
+_SHIFT = 0.3
+_LEAST_PATIENCE = 3
+_PATIENCE_ROWS = 20_000
 # Rows times networks that can be predicted for each second of a fit.
 _PREDICTIONS_A_SECOND = 100_000
 
@@ -36,20 +39,24 @@ class NetworkMember(Member):
 
     def trial(self, folds: Sequence[Fold], clock: Clock) -> tuple[Self, Floats]:
         """The folds train in step, until their pooled error has long stopped falling."""
-        actual, least, best = held_targets(folds), math.inf, (1, np.empty(0))
+        actual = held_targets(folds)
+        least = math.inf
+        best = (1, np.empty(0))
         patience = max(_LEAST_PATIENCE, min(30, _PATIENCE_ROWS // len(folds[0].train.y)))
         runs = zip(*(self._held_by_epoch(fold, clock) for fold in folds), strict=True)
         for epoch, by_fold in enumerate(clock.while_time_lasts(islice(runs, MAX_EPOCHS)), start=1):
             predictions = np.concatenate(by_fold)
             if (error := float(np.mean((predictions - actual) ** 2))) < least or epoch == 1:
-                least, best = error * (1 - 1e-4), (epoch, predictions)
+                least = error * (1 - 1e-4)
+                best = (epoch, predictions)
             if epoch > 1.5 * best[0] + patience:
                 break
         return self.replace(epochs=best[0]), best[1]
 
     def fit(self, data: Data, clock: Clock) -> Component:
         seen = self.see(data, self.pieces)
-        rows, networks = _load(seen, clock), []
+        rows = _load(seen, clock)
+        networks = []
         count = int(np.clip(clock.left * _PREDICTIONS_A_SECOND / data.table_rows, 1, MAX_NETWORKS))
         for index in clock.while_time_lasts(range(count)):
             trainer = self._trainer(seen, index)
@@ -60,7 +67,8 @@ class NetworkMember(Member):
 
     def _held_by_epoch(self, fold: Fold, clock: Clock) -> Iterator[Floats]:
         seen = self.see(fold.train, self.pieces)
-        rows, trainer = _load(seen, clock), self._trainer(seen, 0)
+        rows = _load(seen, clock)
+        trainer = self._trainer(seen, 0)
         held = np.ascontiguousarray(seen.view.apply(fold.held.X), np.float32)
         while True:
             _epoch(trainer, rows, clock)
@@ -75,10 +83,14 @@ class NetworkMember(Member):
 
 def _load(seen: Seen, clock: Clock) -> tuple[Floats, Floats]:
     limit = min(len(seen), _MAX_CELLS // max(1, seen.view.width))
-    Z, y, end = np.empty((limit, seen.view.width), np.float32), np.empty(limit, np.float32), 0
+    Z = np.empty((limit, seen.view.width), np.float32)
+    y = np.empty(limit, np.float32)
+    end = 0
     for inputs, labels in clock.part(0.2).while_time_lasts(seen.blocks()):
-        start, end = end, min(limit, end + len(labels))
-        Z[start:end], y[start:end] = inputs[: end - start], labels[: end - start]
+        start = end
+        end = min(limit, end + len(labels))
+        Z[start:end] = inputs[: end - start]
+        y[start:end] = labels[: end - start]
         if end == limit:
             break
     return Z[:end], y[:end]

@@ -14,7 +14,8 @@ from app.engine.kernel.functions import SOFTENING, Kernel
 
 STEPS = 60
 _RATE = 0.25
-_FIRST_NOISE, _LEAST_NOISE = 0.05, 1e-6
+_FIRST_NOISE = 0.05
+_LEAST_NOISE = 1e-6
 # The prior draws the logarithms of the scales to their mean, with this standard deviation.
 _PRIOR_SD = 1.5
 # A step on b rows takes about b² times this many seconds.
@@ -29,14 +30,17 @@ def learn_scales(
     batch = int(np.clip(np.sqrt(clock.left / STEPS / _STEP_SECONDS), 100, 1_000))
     Z, y = seen.take(slice(batch * 10))
     logs = np.log([*[0.5 / np.sqrt(count)] * count, _FIRST_NOISE])
-    rng, first, second = np.random.default_rng(seen.data.seed), 0 * logs, 0 * logs
+    rng = np.random.default_rng(seen.data.seed)
+    first = 0 * logs
+    second = 0 * logs
     for step in clock.while_time_lasts(range(1, STEPS + 1)):
         rows = rng.permutation(len(y))[:batch]
         scaled = Z[rows] * np.exp(logs[groups])
         by_column, by_noise = likelihood_gradient(kernel, scaled, y[rows], np.exp(logs[-1]))
         prior = (logs[:-1].mean() - logs[:-1]) / _PRIOR_SD**2 * len(rows) / len(y)
         slope = np.append(np.bincount(groups, by_column, count) + prior, by_noise)
-        first, second = 0.7 * first + 0.3 * slope, 0.9 * second + 0.1 * slope**2
+        first = 0.7 * first + 0.3 * slope
+        second = 0.9 * second + 0.1 * slope**2
         direction = first / (1 - 0.7**step) / np.sqrt(second / (1 - 0.9**step) + 1e-2)
         logs += _RATE * min(1.0, 2.05 - 2 * step / STEPS) * direction
         logs[-1] = max(logs[-1], np.log(_LEAST_NOISE))

@@ -24,7 +24,8 @@ from app.errors import Notice
 
 # Of the time that a job allots to each step. Fits get more than theirs, since they make the
 # model that is served, and about a seventh of the budget is left for scoring and the report.
-_SEARCH_TIME, _FIT_TIME = 0.62, 1.4
+_SEARCH_TIME = 0.62
+_FIT_TIME = 1.4
 # More is kept back on a large table, every row of which is scored; at most half.
 _SCORING_SECONDS_A_ROW = 5e-6
 _MEASURED_ROWS = 5_000
@@ -61,7 +62,8 @@ class Auto(Estimator):
 
     def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
         clock = self._clock(rows, monitor, _FIT_TIME)
-        scaling, data = Scaling.of(rows.blocks()), Data.of(rows, clock.seconds)
+        scaling = Scaling.of(rows.blocks())
+        data = Data.of(rows, clock.seconds)
         fitted = run_lanes(partial(_fit_in_order, data), _lanes(self.members or ()), clock)
         weights = [weight for weight, _ in fitted]
         blend = Blend(

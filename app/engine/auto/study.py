@@ -21,8 +21,10 @@ from app.engine.base import Floats
 from app.engine.estimator import Trial
 from app.engine.rows import Rows
 
-ENOUGH_HELD_ROWS, MOST_HELD_ROWS = 2_500, 20_000
-_QUICK_SHARE, _TRIAL_SHARE = 0.2, 0.7
+ENOUGH_HELD_ROWS = 2_500
+MOST_HELD_ROWS = 20_000
+_QUICK_SHARE = 0.2
+_TRIAL_SHARE = 0.7
 # With less than this share of the variance left, there is nothing to gain.
 _EXACT = 1e-10
 # A family is dropped once its best error is this many times that of a quick member.
@@ -83,7 +85,8 @@ class Study:
         """Kernels and networks, each with the most promising first."""
         ranked = sorted(quick, key=lambda result: result.mse)
         targets = list(dict.fromkeys(result.member.target for result in ranked))
-        first, other = targets[0], targets[-1]
+        first = targets[0]
+        other = targets[-1]
         large = len(self.folds[0].train.y) >= _LARGE
         kernels: list[Member] = [
             KernelMember(kernel="matern", target=first),

@@ -8,7 +8,8 @@ from app.engine.base import Array, Floats, Integers, Learned, Mask
 
 TargetScale = Literal["plain", "log"]
 
-MAX_COLUMNS, MAX_RAMPS = 500, 320
+MAX_COLUMNS = 500
+MAX_RAMPS = 320
 # A column is skewed if one tail is this many times as long as the other.
 _SKEWED = 2.5
 
@@ -29,10 +30,12 @@ class View(Learned):
     def learn(cls, X: Floats, y: Floats, continuous: Mask, *, tame: bool, pieces: int) -> "View":
         """Numbers are standardised. Indicators are only centred, lest rare ones loom large."""
         columns = _informative(X, y)
-        X, continuous = X[:, columns], continuous[columns]
+        X = X[:, columns]
+        continuous = continuous[columns]
         taming = _learn_taming(X, continuous) if tame else None
         tamed = _tame(X, taming)
-        mean, spread = tamed.mean(axis=0), tamed.std(axis=0)
+        mean = tamed.mean(axis=0)
+        spread = tamed.std(axis=0)
         factor = 1 / np.where(continuous & (spread > 0), spread, np.ptp(tamed, axis=0) / 1.5)
         ramps = _learn_ramps((tamed - mean) * factor, np.flatnonzero(continuous), pieces)
         return cls(columns=columns, taming=taming, mean=mean, factor=factor, **ramps)
@@ -70,9 +73,11 @@ def _tame(X: Floats, taming: Floats | None) -> Floats:
 
 def _learn_taming(X: Floats, continuous: Mask) -> Floats:
     """Nearly straight for a compact column, and like a logarithm for one with a long right tail."""
-    ordered, last = np.sort(X, axis=0), len(X) - 1
+    ordered = np.sort(X, axis=0)
+    last = len(X) - 1
     depths = [min(int(np.ceil(share * last)), last // 2) for share in (0.01, 0.05, 0.5)]
-    (bottom, low, median), (top, high, _) = ordered[depths], ordered[::-1][depths]
+    bottom, low, median = ordered[depths]
+    top, high, _ = ordered[::-1][depths]
     span = np.where(top > bottom, top - bottom, ordered[-1] - ordered[0])
     skewed = continuous & (high - median > _SKEWED * (median - low))
     unit = np.where(skewed, np.maximum((median - bottom) / 2, span / 100), span)
@@ -106,7 +111,8 @@ class Target(Learned):
         if scale == "log":
             shift = 0.0 if y.min() > 0 else float(np.mean(y - y.min()) / 10 or 1.0) - float(y.min())
             y = np.log(y + shift)
-        mean, sd = float(y.mean()), float(y.std())
+        mean = float(y.mean())
+        sd = float(y.std())
         return cls(shift=shift, mean=mean, sd=sd, ceiling=(y.max() - mean) / (sd or 1.0) + 0.5)
 
     def forward(self, y: Floats) -> Floats:

@@ -15,7 +15,8 @@ def decay(x: np.float32) -> np.float32:
     """exp(−x) in single precision, for x ≥ 0. It levels off at 2⁻⁶⁰, clear of denormals."""
     power = max(-x * _LOG2_E, _LOWEST_POWER)
     whole = np.floor(power + _f(0.5))
-    fraction, series = power - whole, _f(0.0)
+    fraction = power - whole
+    series = _f(0.0)
     for coefficient in _SERIES:
         series = series * fraction + coefficient
     return _f(series * np.int32((np.int32(whole) + 127) << 23).view(np.float32))

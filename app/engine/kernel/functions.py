@@ -56,7 +56,8 @@ class Kernel(Learned):
 
     def lower_triangle(self, Z: Floats) -> Floats:
         """The kernel matrix of Z for LAPACK: column-major, and arbitrary above the diagonal."""
-        lifted, matrix = self.lift(Z), np.empty((len(Z), len(Z)))
+        lifted = self.lift(Z)
+        matrix = np.empty((len(Z), len(Z)))
         for rows in row_blocks(len(Z), len(Z)):
             matrix[rows, rows.start :] = self.between(Z[rows], lifted[rows.start :])
         return matrix.T

@@ -45,7 +45,8 @@ def invert_factorised(factor: Floats) -> None:
 def whitening(matrix: Floats, tolerance: float) -> tuple[Integers, Floats]:
     """Independent rows by pivoted Cholesky, and the inverse of the factor of their submatrix."""
     n = len(matrix)
-    pivots, found = np.empty(n, np.intc), np.zeros(1, np.intc)
+    pivots = np.empty(n, np.intc)
+    found = np.zeros(1, np.intc)
     _lapack("dpstrf", b"L", n, matrix, n, pivots, found, tolerance, np.empty(2 * n))
     rank = int(found[0])
     _lapack("dtrtri", b"L", b"N", rank, matrix, n)
@@ -65,7 +66,8 @@ def add_outer_products(total: Floats, columns: Floats) -> None:
 
 
 def _solve(matrix: Floats, b: Floats, shift: float) -> Floats:
-    n, x = len(b), b.copy()
+    n = len(b)
+    x = b.copy()
     matrix[np.diag_indices(n)] += shift
     failed = _lapack("dposv", b"L", n, 1, matrix, n, x, n)
     return np.full(n, np.nan) if failed else x
@@ -73,8 +75,11 @@ def _solve(matrix: Floats, b: Floats, shift: float) -> Floats:
 
 def _solve_tridiagonal(matrix: Floats, b: Floats, shifts: Floats) -> Floats:
     """With matrix = QTQᵀ, each shift costs only a tridiagonal solve."""
-    n, work = len(b), np.empty(_PANEL * (len(b) + len(shifts) + 2 * _PANEL))
-    bands, reflectors, rotated = np.zeros((2, n)), np.empty(n), b.copy()
+    n = len(b)
+    work = np.empty(_PANEL * (len(b) + len(shifts) + 2 * _PANEL))
+    bands = np.zeros((2, n))
+    reflectors = np.empty(n)
+    rotated = b.copy()
     _lapack("dsytrd", b"L", n, matrix, n, bands[0], bands[1], reflectors, work, len(work))
     q = matrix, n, reflectors
     _lapack("dormtr", b"L", b"L", b"T", n, 1, *q, rotated, n, work, len(work))

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from app.engine.kernel.ridge_solver import Solution
 
 EXACT_ROWS = 10_000
-FEWEST_LANDMARKS, MOST_LANDMARKS = 500, 2_000
+FEWEST_LANDMARKS = 500
+MOST_LANDMARKS = 2_000
 _LANDMARK_WORK = 2e11
 # The values of n·alpha that tuning tries. The largest comes first, to win a tie.
 _SHIFTS = np.logspace(4, -7, 45)
@@ -74,7 +75,8 @@ class KernelRidge(KernelEstimator):
         cls, candidates: Sequence[Self], train: Rows, held: Rows, monitor: Monitor
     ) -> list[float | FitFailed]:
         """Candidates with one kernel share its matrix and one factorisation."""
-        scaling, errors = Scaling.of(train.blocks()), dict[Self, float]()
+        scaling = Scaling.of(train.blocks())
+        errors = dict[Self, float]()
         for kernel in dict.fromkeys(candidate._function for candidate in candidates):
             alike = [candidate for candidate in candidates if candidate._function == kernel]
             step = monitor.portion(len(alike) / len(candidates))
@@ -122,7 +124,9 @@ def _path_errors(kernel: Kernel, alphas: Floats, split: Split) -> Floats:
     from app.engine.kernel.ridge_solver import exact, is_low_rank, nystrom
 
     # n·alpha is the ratio of noise to signal, which a sample shares with the whole.
-    Z, y, shifts = split.Z, split.y, split.rows * alphas
+    Z = split.Z
+    y = split.y
+    shifts = split.rows * alphas
     low_rank = is_low_rank(kernel, Z)
     solution = nystrom(kernel, Z, [(Z, y)], shifts) if low_rank else exact(kernel, Z, y, shifts)
     return split.squared_errors(solution.sums.predict(split.held_Z))

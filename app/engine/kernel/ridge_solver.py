@@ -43,8 +43,12 @@ def nystrom(
     (Williams and Seeger, 2001). Memory is that of a few landmarks × landmarks matrices.
     """
     centres, whitener = _independent(kernel, landmarks)
-    lifted, m = kernel.lift(centres), len(centres)
-    gram, moments, squares, count = np.zeros((m, m), order="F"), np.zeros(m), 0.0, 0
+    lifted = kernel.lift(centres)
+    m = len(centres)
+    gram = np.zeros((m, m), order="F")
+    moments = np.zeros(m)
+    squares = 0.0
+    count = 0
     for Z, y in blocks:
         for rows in row_blocks(len(y), m, _FEATURE_CELLS):
             features = kernel.between(Z[rows], lifted).T

@@ -32,14 +32,17 @@ class Scaling:
     @classmethod
     def of(cls, blocks: Iterable[tuple[Floats, Floats]]) -> "Scaling":
         """In one pass. Sums are taken about the first row, so a large offset costs no digits."""
-        origin, count, sums = None, 0, np.zeros((2, 1))
+        origin = None
+        count = 0
+        sums = np.zeros((2, 1))
         for block in map(np.column_stack, blocks):
             origin = block[0].copy() if origin is None else origin
             block -= origin
             sums = sums + np.stack([block.sum(axis=0), np.einsum("ij,ij->j", block, block)])
             count += len(block)
         shift, squares = sums / count
-        mean, variance = origin + shift, squares - shift**2
+        mean = origin + shift
+        variance = squares - shift**2
         variance[variance <= (_ROUNDING * mean) ** 2] = 0.0
         return cls(mean[:-1], variance[:-1], float(mean[-1]), float(variance[-1]))
 

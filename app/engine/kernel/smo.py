@@ -62,8 +62,10 @@ class Dual:
         """At the optimum no row's `rise` is above any row's `fall`, and the bias lies between."""
         residuals = self._residuals[: len(self.beta)]
         rise, fall = smo_loops.offsets(self.beta, *self._box)
-        self._rise, self._fall = residuals + rise, residuals + fall
-        top, bottom = float(self._rise.max()), float(self._fall.min())
+        self._rise = residuals + rise
+        self._fall = residuals + fall
+        top = float(self._rise.max())
+        bottom = float(self._fall.min())
         free = rise == fall
         self.violation = top - bottom
         self.bias = float(self._rise[free].mean()) if free.any() else (top + bottom) / 2
@@ -72,15 +74,18 @@ class Dual:
         """The worst violators on each side, and the newer half of the last set against zigzags."""
         if len(self.beta) <= WORKING_ROWS:
             return np.arange(len(self.beta))
-        kept, count = self._newest, WORKING_ROWS // 4
-        self._rise[kept], self._fall[kept] = -np.inf, np.inf
+        kept = self._newest
+        count = WORKING_ROWS // 4
+        self._rise[kept] = -np.inf
+        self._fall[kept] = np.inf
         rising = np.argpartition(self._rise, -count)[-count:]
         self._fall[rising] = np.inf
         self._newest = np.concatenate([rising, np.argpartition(self._fall, count)[:count]])
         return np.union1d(kept, self._newest)
 
     def _optimise(self, rows: Integers, gap: float) -> None:
-        Z, beta = self._Z[rows], self.beta[rows]
+        Z = self._Z[rows]
+        beta = self.beta[rows]
         K = smo_loops.kernel_matrix(Z, self._form)
         residuals = (self._residuals[rows] - self.bias).astype(np.float32)
         limit = _STEPS_PER_ROW * WORKING_ROWS

@@ -28,9 +28,11 @@ def _kernel_row(z: Floats, tile: Floats, form: tuple[int, float], out: Floats) -
         _polynomial_row(z, tile, degree, out)
         return
     for k in range(0, len(z), 2):
-        first, second = z[k], z[k + 1]
+        first = z[k]
+        second = z[k + 1]
         for j in range(len(out)):
-            a, b = tile[k, j] - first, tile[k + 1, j] - second
+            a = tile[k, j] - first
+            b = tile[k + 1, j] - second
             out[j] += a * a + b * b
     for j in range(len(out)):
         out[j] = decay(out[j])
@@ -50,7 +52,8 @@ def _polynomial_row(z: Floats, tile: Floats, degree: int, out: Floats) -> None:
 
 @compiled
 def kernel_matrix(Z: Floats, form: tuple[int, float]) -> Floats:
-    matrix, tile = np.empty((len(Z), len(Z)), _f), Z.T.copy()
+    matrix = np.empty((len(Z), len(Z)), _f)
+    tile = Z.T.copy()
     for i in range(len(Z)):
         _kernel_row(Z[i], tile, form, matrix[i])
     return matrix
@@ -63,7 +66,8 @@ def subtract_rows(
     """residuals −= K(tiles, Z) @ steps."""
     row = np.empty(TILE, _f)
     for t in range(len(tiles)):
-        part, tile = residuals[t * TILE : (t + 1) * TILE], tiles[t]
+        part = residuals[t * TILE : (t + 1) * TILE]
+        tile = tiles[t]
         for i in range(len(Z)):
             _kernel_row(Z[i], tile, form, row)
             step = steps[i]
@@ -81,7 +85,8 @@ def _offsets(beta: float, C: float, epsilon: float) -> tuple[float, float]:
 
 @compiled
 def offsets(beta: Floats, C: float, epsilon: float) -> tuple[Floats, Floats]:
-    rise, fall = np.empty(len(beta), _f), np.empty(len(beta), _f)
+    rise = np.empty(len(beta), _f)
+    fall = np.empty(len(beta), _f)
     for i in range(len(beta)):
         rise[i], fall[i] = _offsets(beta[i], C, epsilon)
     return rise, fall
@@ -101,7 +106,9 @@ def _partner(
     row: Floats, curvatures: Floats, i: int, top: float, residuals: Floats, fall: Floats
 ) -> tuple[int, np.float32]:
     """The row whose fall against row i gains most, and the largest violation."""
-    best, widest, own = np.int32(0), np.int32(0), curvatures[i]
+    best = np.int32(0)
+    widest = np.int32(0)
+    own = curvatures[i]
     for j in range(len(row)):
         gap = max(_f(top) - residuals[j] - fall[j], _f(0.0))
         curvature = max(own + curvatures[j] - row[j] - row[j], _FLATTEST)
@@ -113,7 +120,10 @@ def _partner(
 @compiled
 def _shift(K: Floats, i: int, j: int, step: float, residuals: Floats, rise: Floats) -> int:
     """Update the residuals after a step, and return the row that most wants to rise."""
-    best, size, up, down = np.int32(0), _f(step), K[i], K[j]
+    best = np.int32(0)
+    size = _f(step)
+    up = K[i]
+    down = K[j]
     floor = residuals[j] - size * (up[j] - down[j]) + rise[j]
     for k in range(len(residuals)):
         residuals[k] -= size * (up[k] - down[k])
@@ -126,7 +136,8 @@ def optimise_pairs(
     K: Floats, beta: Floats, residuals: Floats, C: float, epsilon: float, gap: float, limit: int
 ) -> int:
     """SMO on at most 1,024 rows, until no pair violates optimality by `gap`. Counts its steps."""
-    (rise, fall), curvatures = offsets(beta, C, epsilon), np.diag(K)
+    rise, fall = offsets(beta, C, epsilon)
+    curvatures = np.diag(K)
     i = int(np.argmax(residuals + rise))
     for count in range(limit):
         top = residuals[i] + rise[i]
@@ -134,7 +145,8 @@ def optimise_pairs(
         if widest < gap:
             return count
         curvature = max(curvatures[i] + curvatures[j] - 2 * K[i, j], _FLATTEST)
-        ceiling, floor = 0.0 if beta[i] < 0 else C, 0.0 if beta[j] > 0 else -C
+        ceiling = 0.0 if beta[i] < 0 else C
+        floor = 0.0 if beta[j] > 0 else -C
         step = min((top - residuals[j] - fall[j]) / curvature, ceiling - beta[i], beta[j] - floor)
         beta[i] = ceiling if step == ceiling - beta[i] else beta[i] + step
         beta[j] = floor if step == beta[j] - floor else beta[j] - step

@@ -22,7 +22,8 @@ MAX_CELLS = 2**23
 MAX_WATCHED_ROWS = 10_000
 TOLERANCE = 1e-3
 # Operations after which a fit stops short: a few minutes, and a fraction of a second in tuning.
-WORK_LIMIT, _TUNING_WORK_LIMIT = 1e13, 1e10
+WORK_LIMIT = 1e13
+_TUNING_WORK_LIMIT = 1e10
 _TUNING_TOLERANCE = 0.02
 # Up to this many kernel values, training predictions are worth redoing in double precision.
 _CHEAP_VALUES = 2**24

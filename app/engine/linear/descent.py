@@ -16,7 +16,8 @@ from app.errors import FitFailed, InvalidInput, Notice
 
 MAX_BATCHED_BYTES = 2**31
 MOST_DOUBLE_CELLS = 2**23
-RATE_CUT, RATE_GROWTH = 0.5, 1.05
+RATE_CUT = 0.5
+RATE_GROWTH = 1.05
 # Where nothing moves any more, the rate would grow until it overflowed.
 MAX_RATE = 1e100
 NEAR_OPTIMUM = 0.01
@@ -63,8 +64,11 @@ class GradientDescent(Solver):
         return Result(solution, _shortfall(task, solution))
 
     def _descend(self, task: Task) -> Floats:
-        problem, one_pass = task.problem, self._pass(task)
-        state, rate, previous = np.zeros(problem.size + 1), self.learning_rate, math.nan
+        problem = task.problem
+        one_pass = self._pass(task)
+        state = np.zeros(problem.size + 1)
+        rate = self.learning_rate
+        previous = math.nan
         for done in range(1, self.iterations + 1):
             one_pass(state, rate)
             solution = problem.solutions(state[:-1], state[-1])
@@ -94,8 +98,11 @@ class GradientDescent(Solver):
 
 
 def _full_batch(task: Task) -> Pass:
-    problem, (l1, l2) = task.problem, task.strength
-    gram, target, level = problem.gram, problem.target, problem.level
+    problem = task.problem
+    l1, l2 = task.strength
+    gram = problem.gram
+    target = problem.target
+    level = problem.level
 
     def one_pass(state: Floats, rate: float) -> None:
         weights = state[:-1]
@@ -110,14 +117,16 @@ def _full_batch(task: Task) -> Pass:
 def _small_batches(task: Task, size: int, shuffle: bool) -> Pass:
     from app.engine.linear import loops
 
-    problem, unit = task.problem, float(task.problem.products[-1, -1]) ** 0.5 or 1.0
+    problem = task.problem
+    unit = float(task.problem.products[-1, -1]) ** 0.5 or 1.0
     # Fetching shuffled rows is bound by memory, and their noise dwarfs single precision's.
     compact = shuffle and problem.count * problem.size > MOST_DOUBLE_CELLS
     rows = _standardised_rows(problem, unit, np.float32 if compact else np.float64)
     order = np.arange(problem.count, dtype=np.int32)
     random = np.random.default_rng(problem.loss.sums.rows.seed)
     penalised = np.append(np.ones(problem.size), 0.0)
-    l1, l2 = task.strength.l1 / unit * penalised, task.strength.l2 * penalised
+    l1 = task.strength.l1 / unit * penalised
+    l2 = task.strength.l2 * penalised
     level = problem.level * (1 - penalised)
 
     def one_pass(state: Floats, rate: float) -> None:
@@ -132,16 +141,21 @@ def _small_batches(task: Task, size: int, shuffle: bool) -> Pass:
 
 def _standardised_rows(problem: Problem, unit: float, precision: type[np.floating]) -> Floats:
     """Row-major [terms less the origin, 1 if there is an intercept, (y − level) / unit]."""
-    loss, rows, end = problem.loss, np.empty((problem.count, problem.size + 2), precision), 0
-    expansion, zero = loss.sums.design.expansion, loss.mean + problem.origin * loss.scale
+    loss = problem.loss
+    rows = np.empty((problem.count, problem.size + 2), precision)
+    end = 0
+    expansion = loss.sums.design.expansion
+    zero = loss.mean + problem.origin * loss.scale
     for X, y in loss.sums.rows.blocks():
         loss.sums.monitor.advance()
         for chunk in expansion.chunks(len(y)):
             terms = expansion.expand(X[chunk]).T[loss.columns].T
             terms -= zero
             terms *= 1 / loss.scale
-            start, end = end, end + len(terms)
-            rows[start:end, :-2], rows[start:end, -2] = terms, problem.intercept
+            start = end
+            end = end + len(terms)
+            rows[start:end, :-2] = terms
+            rows[start:end, -2] = problem.intercept
             rows[start:end, -1] = (y[chunk] - problem.level) / unit
     return rows
 

@@ -75,7 +75,8 @@ class _Measure(Generic[S]):
     expansion: Expansion = field(compare=False)
 
     def __call__(self, X: Floats, y: Floats) -> S:
-        expand, chunks = self.expansion.expand, self.expansion.chunks(len(y))
+        expand = self.expansion.expand
+        chunks = self.expansion.chunks(len(y))
         # Powers of a far-off held row may overflow, which its error then shows.
         with np.errstate(over="ignore", invalid="ignore"):
             return reduce(operator.add, (self.summary.of(expand(X[c]), y[c]) for c in chunks))

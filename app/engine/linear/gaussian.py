@@ -43,7 +43,8 @@ class Bumps(LocalExpansion):
 
     def expand(self, X: Floats) -> Floats:
         terms = self._with_passed(X, len(self.peaks))
-        bumps, points = terms[: len(self.peaks)], (X[:, self.expanded] - self.center) * self.factor
+        bumps = terms[: len(self.peaks)]
+        points = (X[:, self.expanded] - self.center) * self.factor
         np.matmul(self.peaks, points.T, out=bumps)
         bumps -= self._half_norms
         bumps -= np.square(points).sum(axis=1) / 2
@@ -55,7 +56,8 @@ class Bumps(LocalExpansion):
     def names(self, inputs: Sequence[str]) -> list[str]:
         places = [""] * len(self.peaks)
         if 0 < len(self.expanded) <= 2:
-            columns, peaks = pick(inputs, self.expanded), self.peaks / self.factor + self.center
+            columns = pick(inputs, self.expanded)
+            peaks = self.peaks / self.factor + self.center
             places = [f"({', '.join(map('{}={:.6g}'.format, columns, peak))})" for peak in peaks]
         bumps = [f"gaussian{number}{place}" for number, place in enumerate(places, start=1)]
         return bumps + pick(inputs, self.passed)
@@ -103,7 +105,8 @@ class Gaussian(Basis):
 def _placed(count: int, rows: Rows, monitor: Monitor) -> Bumps:
     center, factor = input_scaling(rows, monitor)
     expanded = np.flatnonzero(rows.encoding.continuous & (factor > 0))
-    center, factor = center[expanded], factor[expanded]
+    center = center[expanded]
+    factor = factor[expanded]
     sample, _ = rows.sample(max(SAMPLE_ROWS, 2 * count))
     points: Floats = (sample[:, expanded] - center) * factor
     if not len(expanded):
@@ -135,7 +138,8 @@ def _representatives(points: Floats, count: int, seed: int, monitor: Monitor) ->
 
 def _spread_out(points: Floats, count: int, random: np.random.Generator) -> Floats:
     """The k-means++ start of Arthur and Vassilvitskii (2007)."""
-    chosen, distances = [int(random.integers(len(points)))], np.full(len(points), np.inf)
+    chosen = [int(random.integers(len(points)))]
+    distances = np.full(len(points), np.inf)
     while len(chosen) < count:
         offsets = points - points[chosen[-1]]
         np.minimum(distances, np.einsum("ij,ij->i", offsets, offsets), out=distances)

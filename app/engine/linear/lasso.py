@@ -24,7 +24,8 @@ DAMPING = 1e-13
 
 def lasso_path(problem: Problem, l1: Floats, l2: Floats, monitor: Monitor) -> tuple[Floats, bool]:
     """The weights for each pair of strengths, and whether every duality gap was closed."""
-    descent, reached = _Descent(problem, monitor), True
+    descent = _Descent(problem, monitor)
+    reached = True
     weights = np.empty((len(l1), problem.size))
     previous = float(np.abs(problem.target).max(initial=0.0))
     for done, index in enumerate(np.argsort(-l1, kind="stable"), start=1):
@@ -33,7 +34,8 @@ def lasso_path(problem: Problem, l1: Floats, l2: Floats, monitor: Monitor) -> tu
                 break
             descent.settle(previous, l2[index])
         reached &= descent.settle(l1[index], l2[index])
-        weights[index], previous = descent.weights, float(l1[index])
+        weights[index] = descent.weights
+        previous = float(l1[index])
         monitor.advance(done / len(l1))
     return weights, reached
 
@@ -41,7 +43,8 @@ def lasso_path(problem: Problem, l1: Floats, l2: Floats, monitor: Monitor) -> tu
 class _Descent:
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self.weights = np.zeros(problem.size)
-        self._gram, self._target = problem.gram, problem.target.copy()
+        self._gram = problem.gram
+        self._target = problem.target.copy()
         self._total = float(problem.products[-1, -1])
         self._monitor = monitor
         self._crawls = False

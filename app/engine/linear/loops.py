@@ -32,7 +32,8 @@ def _compiled(function: F) -> F:
 
 def _prefetch_code(_context: Any, _address: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        flag, pointer = cgutils.int32_t, cgutils.voidptr_t
+        flag = cgutils.int32_t
+        pointer = cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
@@ -61,24 +62,30 @@ def descend_batches(
     rows: Floats, order: Integers, state: Floats, size: int, rate: float, l1: Floats, l2: Floats
 ) -> None:
     """One pass in batches of `size`, changing `state`. A row is [a term for each weight, y]."""
-    width, slope = len(state), np.zeros(len(state))
-    kept, threshold, penalised = 1.0 - rate * l2, rate * l1, l1.any() or l2.any()
+    width = len(state)
+    slope = np.zeros(len(state))
+    kept = 1.0 - rate * l2
+    threshold = rate * l1
+    penalised = l1.any() or l2.any()
     for start in range(0, len(order), size):
         last = min(start + size, len(order)) - 1
         step = rate / (last - start + 1)
         for place in range(start, last):
-            error, row = step * _error(rows, order, place, state), order[place]
+            error = step * _error(rows, order, place, state)
+            row = order[place]
             for j in range(width):
                 slope[j] += error * rows[row, j]
         # The last row is taken with the step, so that a batch of one is a single loop.
-        error, row = step * _error(rows, order, last, state), order[last]
+        error = step * _error(rows, order, last, state)
+        row = order[last]
         if size == 1 and not penalised:
             for j in range(width):
                 state[j] -= error * rows[row, j]
         else:
             for j in range(width):
                 moved = state[j] * kept[j] - slope[j] - error * rows[row, j]
-                state[j], slope[j] = _shrink(moved, threshold[j]), 0.0
+                state[j] = _shrink(moved, threshold[j])
+                slope[j] = 0.0
 
 
 @_compiled
@@ -88,7 +95,8 @@ def _error(rows: Floats, order: Integers, place: int, state: Floats) -> float:
     ahead = np.int64(rows.ctypes.data) + coming * rows.strides[0]
     for line in range(ahead // CACHE_LINE, (ahead + rows.strides[0] - 1) // CACHE_LINE + 1):
         _prefetch(np.uintp(line * CACHE_LINE))
-    row, prediction = order[place], 0.0
+    row = order[place]
+    prediction = 0.0
     for j in range(len(state)):
         prediction += rows[row, j] * state[j]
     return float(prediction - rows[row, len(state)])
@@ -131,7 +139,10 @@ def _gap(
     target: Floats, pull: Floats, weights: Floats, total: float, l1: float, l2: float
 ) -> float:
     """The duality gap at the scaled residual (Kim et al., 2007), less what rounding explains."""
-    norm, largest, along, squares = 0.0, 0.0, 0.0, total
+    norm = 0.0
+    largest = 0.0
+    along = 0.0
+    squares = total
     for j in range(len(weights)):
         slope = pull[j] - l2 * weights[j]
         norm += abs(weights[j])

@@ -40,7 +40,8 @@ class Summary:
 
     def mapped(self, matrix: Floats, shift: Floats) -> Self:
         """The summary of `columns @ matrix + shift`."""
-        origin, offset = self.origin @ matrix + shift, self.offset @ matrix
+        origin = self.origin @ matrix + shift
+        offset = self.offset @ matrix
         return replace(self, origin=origin, offset=offset, spread=self._mapped(matrix))
 
     def _joined(self, spread: Floats, between: Floats) -> Floats:
@@ -57,7 +58,8 @@ class Moments(Summary):
     def of(cls, terms: Floats, y: Floats) -> Self:
         origin, columns = _near_zero(terms, y)
         products = columns @ columns.T
-        spread, sums = products[:-1, :-1], products[-1, :-1]
+        spread = products[:-1, :-1]
+        sums = products[-1, :-1]
         offset = sums / len(y)
         spread -= sums[:, None] * offset
         return cls(len(y), origin, offset, spread)

@@ -44,11 +44,13 @@ class Penalty(Spec):
 
         The L1 part has the target's units and the L2 part has none, so each sets its own end.
         """
-        share, weakest_ridge = self.l1_share, 2 * CANCELLATION * max(1, problem.size)
+        share = self.l1_share
+        weakest_ridge = 2 * CANCELLATION * max(1, problem.size)
         emptying = float(np.abs(problem.target).max(initial=0.0))
         if share == 0 or emptying == 0:
             return np.geomspace(STRONGEST_RIDGE, weakest_ridge, PATH_LENGTH)
-        first, last = emptying / share, emptying / share * LASSO_PATH_DEPTH
+        first = emptying / share
+        last = emptying / share * LASSO_PATH_DEPTH
         if share < 1:
             first = min(first, STRONGEST_RIDGE / (1 - share))
             last = min(last, LASSO_PATH_DEPTH / (1 - share))
@@ -92,7 +94,9 @@ def optima(
 ) -> tuple[Floats, bool]:
     """The best solution under each penalty, and whether every one was reached."""
     l1, l2 = np.array(strengths).T
-    weights, reached, smooth = np.empty((len(strengths), problem.size)), True, l1 == 0
+    weights = np.empty((len(strengths), problem.size))
+    reached = True
+    smooth = l1 == 0
     if smooth.any():
         weights[smooth] = problem.ridge(l2[smooth])
     if not smooth.all():

@@ -96,7 +96,8 @@ class LinearPredictor(Predictor):
     def _combine(self, terms: Floats) -> Floats:
         constant = self._constant
         if self._needs_centring:
-            terms, constant = terms - self.mean, self.bias
+            terms = terms - self.mean
+            constant = self.bias
         # `dot` starts sooner, but would copy a slice of a larger block.
         sums: Floats = terms.dot(self._slopes) if len(terms) == 1 else terms @ self._slopes
         return sums + constant

@@ -18,11 +18,13 @@ def pruning_path(problem: Problem, ridge: float, monitor: Monitor) -> tuple[Inte
     limit = min(problem.size, MOST_RANKED, max(1, problem.count * 2 // 3))
     kept = _forward(gram, problem.target, limit)
     inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
-    weights, path = inverse @ problem.target[kept], np.zeros((len(kept) + 1, problem.size))
+    weights = inverse @ problem.target[kept]
+    path = np.zeros((len(kept) + 1, problem.size))
     for size in range(len(kept), 0, -1):
         monitor.advance()
         path[size, kept[:size]] = weights
-        weakest, last = int((weights**2 / inverse.diagonal()).argmin()), size - 1
+        weakest = int((weights**2 / inverse.diagonal()).argmin())
+        last = size - 1
         for array in (kept, weights, inverse, inverse.T):
             array[[weakest, last]] = array[[last, weakest]]
         share = inverse[:last, last] / inverse[last, last]
@@ -34,7 +36,9 @@ def pruning_path(problem: Problem, ridge: float, monitor: Monitor) -> tuple[Inte
 def _forward(gram: Floats, target: Floats, limit: int) -> Integers:
     """Greedily add the term that lowers the error most: a pivoted Cholesky factorisation."""
     chosen: list[int] = []
-    factor, unexplained, pull = np.zeros((limit, len(gram))), gram.diagonal().copy(), target.copy()
+    factor = np.zeros((limit, len(gram)))
+    unexplained = gram.diagonal().copy()
+    pull = target.copy()
     for size in range(limit):
         useful = np.flatnonzero(unexplained > REDUNDANT * gram.diagonal())
         if not len(useful):

@@ -95,14 +95,17 @@ def _optimum(task: Task) -> Result:
 def _steepest_descent(problem: Problem, optimum: Floats) -> Floats:
     """The solutions on the way down from zero weights, until the optimum is near."""
     steps: list[Floats] = []
-    gram, weights = problem.gram, np.zeros(problem.size)
-    slope, best = problem.target.copy(), optimum[:-1]
+    gram = problem.gram
+    weights = np.zeros(problem.size)
+    slope = problem.target.copy()
+    best = optimum[:-1]
     near = CLOSE_ENOUGH * (slope @ best)
     while len(steps) < MAX_STEPS and slope @ (best - weights) > near:
         bent = gram @ slope
         if not (curvature := slope @ bent) > 0:
             break
         rate = RELAXATION * (slope @ slope) / curvature
-        weights, slope = weights + rate * slope, slope - rate * bent
+        weights = weights + rate * slope
+        slope = slope - rate * bent
         steps.append(weights)
     return problem.solutions(np.reshape(steps, (len(steps), problem.size)))

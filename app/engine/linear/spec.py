@@ -92,10 +92,8 @@ class Linear(Estimator):
         reading = 0.8 if self.solver.ends_at_optimum else 0.1
         problem = self._pruned(self._setting.problem(rows, monitor.portion(reading)), monitor)
         held_loss = problem.loss_on(problem.held_sums(held, monitor.portion(0))) if held else None
-        plain, solving = (
-            not (self.basis or self.penalty),
-            monitor.portion(1 - reading, records=True),
-        )
+        plain = not (self.basis or self.penalty)
+        solving = monitor.portion(1 - reading, records=True)
         result = self.solver.solve(Task(problem, self._strength, plain, held_loss, solving))
         classical = not (any(self._strength) or self.prune or result.shortfall)
         predictor = _predictor(problem, result.solution, classical)
@@ -151,7 +149,8 @@ class Linear(Estimator):
 def _nested_errors(
     nest: Sequence[Linear], train: Rows, held: Rows, monitor: Monitor
 ) -> list[float]:
-    shape, errors = shape_of(train), np.empty(len(nest))
+    shape = shape_of(train)
+    errors = np.empty(len(nest))
     sizes = np.array([spec._basis.terms(shape) for spec in nest])
     largest = nest[int(sizes.argmax())]._setting.problem(train, monitor.portion(0.5))
     held_sums = largest.held_sums(held, monitor.portion(0))
@@ -167,7 +166,8 @@ def _nested_errors(
 
 def _predictor(problem: Problem, solution: Floats, classical: bool) -> LinearPredictor:
     sums = problem.loss.sums
-    expansion, weights = sums.design.expansion, np.zeros(len(sums.mean))
+    expansion = sums.design.expansion
+    weights = np.zeros(len(sums.mean))
     weights[problem.loss.columns] = solution[:-1]
     return LinearPredictor(
         terms=expansion.names(sums.rows.encoding.terms),

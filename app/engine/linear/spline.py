@@ -106,11 +106,14 @@ class BSpline(Basis):
         return self.replace(knots=self._knot_count(shape_of(rows)), trim=self._trim)
 
     def design(self, rows: Rows, monitor: Monitor) -> Design:
-        continuous, (_, factor) = rows.encoding.continuous, input_scaling(rows, monitor)
-        sample, count = rows.sample(SAMPLE_ROWS)[0], self._knot_count(shape_of(rows))
+        continuous = rows.encoding.continuous
+        _, factor = input_scaling(rows, monitor)
+        sample = rows.sample(SAMPLE_ROWS)[0]
+        count = self._knot_count(shape_of(rows))
         # A column that the sample shows as constant may still vary, so it stays as it is.
         curved = continuous & (np.ptp(sample, axis=0) * factor > KNOT_RESOLUTION)
-        expanded, passed = np.flatnonzero(curved), np.flatnonzero(~curved & (factor > 0))
+        expanded = np.flatnonzero(curved)
+        passed = np.flatnonzero(~curved & (factor > 0))
         curves = [self._curve(np.sort(sample[:, i]), factor[i], count) for i in expanded]
         inputs = {"width": len(factor), "expanded": expanded, "passed": passed}
         fields = {**inputs, "factor": factor[expanded], **_joined(curves, self.degree)}
@@ -129,20 +132,25 @@ class BSpline(Basis):
     def _curve(self, ordered: Floats, factor: float, count: int) -> _Curve:
         inliers = _without_outliers(ordered, self._trim)
         knots = _distinct(np.quantile(inliers, np.linspace(0, 1, count)), factor)
-        values, degree = _distinct(inliers, factor), self.degree
+        values = _distinct(inliers, factor)
+        degree = self.degree
         if self._trim and len(knots) < min(count, 3):
             # Nearly all rows have one value, and a curve through the few others would swing.
-            knots, degree = ordered[[0, -1]], 1
+            knots = ordered[[0, -1]]
+            degree = 1
         elif len(values) < len(knots) + degree - 1:
             # Too few values to settle a curve: join them with straight lines.
-            knots, degree = values, 1
+            knots = values
+            degree = 1
         return _Curve(knots, *_tabulated((knots - knots[0]) * factor, degree, self.degree + 1))
 
 
 def _without_outliers(ordered: Floats, trim: float) -> Floats:
     """An end with an outlier loses its whole share, so that enough rows set the line there."""
-    cut, quarter = int(trim * len(ordered)), (len(ordered) - 1) // 4
-    low, high = ordered[quarter], ordered[-1 - quarter]
+    cut = int(trim * len(ordered))
+    quarter = (len(ordered) - 1) // 4
+    low = ordered[quarter]
+    high = ordered[-1 - quarter]
     reach = FAR_OUT * (high - low)
     start = cut if ordered[0] < low - reach else 0
     end = len(ordered) - (cut if ordered[-1] > high + reach else 0)
@@ -158,7 +166,8 @@ def _tabulated(knots: Floats, degree: int, slots: int) -> tuple[Floats, Integers
     from scipy.interpolate import BSpline as Evaluator
 
     splines = Evaluator(np.pad(knots, degree, "edge"), np.eye(len(knots) + degree - 1), degree)
-    starts, pieces = np.append(knots[0], knots), np.arange(len(knots) + 1)
+    starts = np.append(knots[0], knots)
+    pieces = np.arange(len(knots) + 1)
     active = np.arange(degree + 1)[:, None] + np.clip(pieces - 1, 0, len(knots) - 2)
     polynomials = np.zeros((slots, slots, len(pieces)))
     for power in range(degree + 1):

@@ -55,7 +55,8 @@ class Setting:
         return np.fmin(relative, HOPELESS), sizes / sizes.sum()
 
     def _score(self, path: Path, parent: Monitor, share: float, fold: tuple[Rows, Rows]) -> Floats:
-        (train, held), monitor = fold, parent.portion(share)
+        train, held = fold
+        monitor = parent.portion(share)
         problem = self.problem(train, monitor.portion(0.5))
         solutions = path(problem, monitor.portion(0.5))
         monitor.advance(1.0)

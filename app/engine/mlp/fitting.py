@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 # Errors are measured after each epoch on at most this many rows.
 MEASURED_ROWS = 10_000
 # Progress is a fall in the standardised error by this share, and by more than this amount.
-_RELATIVE_GAIN, _ABSOLUTE_GAIN = 1e-3, 1e-6
-_PATIENCE_STEPS, _HALVINGS_BEFORE_STOPPING = 400, 3
+_RELATIVE_GAIN = 1e-3
+_ABSOLUTE_GAIN = 1e-6
+_PATIENCE_STEPS = 400
+_HALVINGS_BEFORE_STOPPING = 3
 # A fit has stopped short if the last tenth of its epochs still lowered the error by this share.
 _STILL_FALLING = 0.02
 # A standardised training error above this is far worse than predicting the mean.
@@ -37,7 +39,8 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, scaling: Scaling) -> "Examples":
         Z = np.empty((len(rows), len(scaling.mean)), np.float32)
-        y, start = np.empty(len(rows), np.float32), 0
+        y = np.empty(len(rows), np.float32)
+        start = 0
         for block in rows.blocks():
             end = start + len(block[1])
             Z[start:end], y[start:end] = scaling.apply(*block)
@@ -77,7 +80,8 @@ class Plateau:
 
     def observe(self, error: float) -> None:
         if error < self._bar:
-            self._bar, self.stale = error * (1 - _RELATIVE_GAIN) - _ABSOLUTE_GAIN, 0
+            self._bar = error * (1 - _RELATIVE_GAIN) - _ABSOLUTE_GAIN
+            self.stale = 0
             return
         self.stale += 1
         if self.stale % self.patience == 0:
@@ -103,13 +107,15 @@ class Run:
     def train(self, epochs: int, batch_size: int) -> Network:
         patience = int(np.clip(_PATIENCE_STEPS * batch_size / len(self._examples.y), 3, 50))
         plateau = Plateau(self._first_rate, patience)
-        least, best = math.inf, self._trainer.parameters
+        least = math.inf
+        best = self._trainer.parameters
         for epoch in range(epochs):
             for done in self._trainer.epoch(*self._examples, batch_size, plateau.rate):
                 self._monitor.advance((epoch + done) / epochs)
             plateau.observe(error := self._measure(plateau.rate))
             if error < least or not self._aside:
-                least, best = error, self._trainer.parameters
+                least = error
+                best = self._trainer.parameters
             if plateau.exhausted and self._aside:
                 break
         else:
@@ -134,7 +140,8 @@ class Run:
         return error
 
     def _finish(self, parameters: Floats) -> Network:
-        network, (Z, y) = self._trainer.network(parameters), self._measured
+        network = self._trainer.network(parameters)
+        Z, y = self._measured
         if not np.mean((network.predict(Z) - y) ** 2) < _DIVERGED * max(1.0, float(np.mean(y**2))):
             raise _diverged()
         return network.rescaled(self.scaling.target_sd, self.scaling.target_mean)

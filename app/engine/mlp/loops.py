@@ -11,7 +11,9 @@ from app.engine.base import Floats, Integers
 from app.engine.kernel.exponential import decay
 
 _f = np.float32
-_BETA_1, _BETA_2, _EPSILON = _f(0.9), _f(0.999), _f(1e-8)
+_BETA_1 = _f(0.9)
+_BETA_2 = _f(0.999)
+_EPSILON = _f(1e-8)
 # Smaller values become zero: left to decay, they would turn denormal and slow every product.
 _NEGLIGIBLE = _f(1e-15)
 _PREDICTED_AT_ONCE = 256
@@ -24,7 +26,8 @@ compiled = njit(cache=True, nogil=True, fastmath=_SHORTCUTS, error_model="numpy"
 @compiled
 def layers_of(parameters: Floats, widths: Integers) -> list[tuple[Floats, Floats]]:
     """Views of each layer's weights and biases."""
-    layers, start = [], 0
+    layers = []
+    start = 0
     for k in range(len(widths) - 1):
         middle = start + widths[k] * widths[k + 1]
         weights = parameters[start:middle].reshape(widths[k], widths[k + 1])
@@ -76,7 +79,8 @@ def backpropagate(
     parameters: Floats, widths: Integers, tanh: bool, Z: Floats, y: Floats, gradient: Floats
 ) -> None:
     """Write the gradient of ‖y − ŷ‖²/2n."""
-    layers, gradients = layers_of(parameters, widths), layers_of(gradient, widths)
+    layers = layers_of(parameters, widths)
+    gradients = layers_of(gradient, widths)
     outputs = _forward(layers, Z, tanh)
     slopes = ((outputs[-1].ravel() - y) / _f(len(y))).reshape(-1, 1)
     gradients[-1][1][0] = slopes.sum()
@@ -95,7 +99,11 @@ def _flushed(value: np.float32) -> np.float32:
 @compiled
 def _adam(state: Floats, gradient: Floats, step: int, rate: float, memory: float) -> None:
     """One step (Kingma and Ba, 2015), and an update of the parameters' running average."""
-    parameters, average, first, second, penalty = state[0], state[1], state[2], state[3], state[4]
+    parameters = state[0]
+    average = state[1]
+    first = state[2]
+    second = state[3]
+    penalty = state[4]
     size = _f(rate * np.sqrt(1 - float(_BETA_2) ** step) / (1 - float(_BETA_1) ** step))
     pull = _f(max(1 / memory, 5 / (step + 4)))
     for j in range(len(gradient)):
@@ -120,7 +128,8 @@ def descend(
 
     `schedule` is (steps taken so far, learning rate, steps that the average remembers).
     """
-    (Z, y, order), (step, rate, memory) = rows, schedule
+    Z, y, order = rows
+    step, rate, memory = schedule
     gradient = np.empty_like(state[0])
     for start in range(0, len(order), batch_size):
         batch = order[start : start + batch_size]
@@ -141,7 +150,8 @@ def _gather(Z: Floats, rows: Integers) -> Floats:
 
 @compiled
 def predict(parameters: Floats, widths: Integers, tanh: bool, Z: Floats) -> Floats:
-    layers, predictions = layers_of(parameters, widths), np.empty(len(Z))
+    layers = layers_of(parameters, widths)
+    predictions = np.empty(len(Z))
     for start in range(0, len(Z), _PREDICTED_AT_ONCE):
         end = start + _PREDICTED_AT_ONCE
         predictions[start:end] = _forward(layers, Z[start:end], tanh)[-1].ravel()

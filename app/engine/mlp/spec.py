@@ -80,7 +80,8 @@ class MLP(Estimator):
     def warm_up(cls) -> None:
         from app.engine.mlp.trainer import Trainer
 
-        trainer, ones = Trainer([2, 2], "relu", 0.0, seed=0), np.ones((2, 2), np.float32)
+        trainer = Trainer([2, 2], "relu", 0.0, seed=0)
+        ones = np.ones((2, 2), np.float32)
         next(trainer.epoch(ones, ones[0], 2, 0.1))
         trainer.predict(ones)
 

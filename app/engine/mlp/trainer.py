@@ -43,11 +43,13 @@ class Trainer:
 
     def epoch(self, Z: Floats, y: Floats, batch_size: int, rate: float) -> Iterator[float]:
         """One shuffled pass, which yields the share done after every short stretch."""
-        order, tanh = self._rng.permutation(len(y)), self._activation == "tanh"
+        order = self._rng.permutation(len(y))
+        tanh = self._activation == "tanh"
         stretch = batch_size * max(1, _STRETCH_WORK // (batch_size * self._state.shape[1]))
         memory = float(min(2 * len(y) / min(batch_size, len(y)), _LONGEST_MEMORY))
         for start in range(0, len(y), stretch):
-            rows, schedule = order[start : start + stretch], (self._steps, rate, memory)
+            rows = order[start : start + stretch]
+            schedule = (self._steps, rate, memory)
             loops.descend(self._state, self._widths, tanh, (Z, y, rows), batch_size, schedule)
             self._steps += -(-len(rows) // batch_size)
             yield (start + len(rows)) / len(y)

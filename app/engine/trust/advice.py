@@ -67,7 +67,8 @@ def _hints(evidence: Evidence) -> list[str]:
 
 def _log_would_help(evidence: Evidence) -> bool:
     """Errors grow with the prediction, and Box and Cox's likelihood prefers the logarithm."""
-    y, rows = evidence.sample.actual, len(evidence.y)
+    y = evidence.sample.actual
+    rows = len(evidence.y)
     if evidence.spec.target_transform is TargetTransform.LOG or y.min() <= 0:
         return False
     growth = np.corrcoef(ranks(np.abs(evidence.residuals)), ranks(evidence.fitted))[0, 1]

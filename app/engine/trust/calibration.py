@@ -7,7 +7,9 @@ from app.engine.intervals import PREDICTION, Calibration, NoiseCurve
 from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, ranks, variance_of_sums
 
 # Few, well-filled bins: the same residuals then set the quantile with little optimism.
-MAX_CURVES, MAX_BINS, BIN_ROWS = 4, 10, 50
+MAX_CURVES = 4
+MAX_BINS = 10
+BIN_ROWS = 50
 FALSE_ALARMS = 0.01
 LEAST_FACTOR = 0.02
 
@@ -42,7 +44,8 @@ def _dependence(
     bins: Integers, centred_ranks: Floats, groups: Integers | None
 ) -> tuple[float, float]:
     """Kruskal and Wallis's test: the chance, then a tie-break for chances that underflow."""
-    counts, sums = np.bincount(bins), np.bincount(bins, centred_ranks)
+    counts = np.bincount(bins)
+    sums = np.bincount(bins, centred_ranks)
     filled = counts >= BIN_ROWS // 2
     if filled.sum() < 2:
         return 1.0, 0.0

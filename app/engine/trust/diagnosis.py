@@ -16,13 +16,15 @@ OVERFIT_RATIO = 2.0
 # On few rows the ratio must also be this many standard errors of an MSE above 1.
 OVERFIT_ERRORS = 4.0
 # Shares of the target's variance: the least gap that counts as overfitting, and the least skill.
-OVERFIT_GAP, LEAST_SKILL = 0.02, 0.01
+OVERFIT_GAP = 0.02
+LEAST_SKILL = 0.01
 # Where cross-validation chose the model's size, a smaller gap is the price of the best error.
 TUNED_OVERFIT_GAP = 0.2
 
 
 def diagnose(evidence: Evidence, metrics: MetricsPair, leak: Leak | None) -> Diagnosis | None:
-    train, validation = metrics.train, metrics.validation
+    train = metrics.train
+    validation = metrics.validation
     if validation is None:
         return None
     if leak:

@@ -83,7 +83,8 @@ class Evidence:
 def comparable_folds(served: Rows) -> list[int]:
     """The folds whose fit is like the served one: all of them, except in time, where an early
     fold has little past and may not yet know the seasons."""
-    source, folds = served.source, served.source.partition.folds
+    source = served.source
+    folds = served.source.partition.folds
     if not source.partition.in_time_order:
         return list(range(len(folds)))
     alike = [
@@ -104,7 +105,8 @@ def variance_of_sums(bins: Integers, centred: Floats, groups: Integers | None) -
     if groups is not None:
         count = int(bins.max()) + 1
         cells, cell_of_row = np.unique(groups * count + bins, return_inverse=True)
-        bins, centred = cells % count, np.bincount(cell_of_row, centred).astype(float)
+        bins = cells % count
+        centred = np.bincount(cell_of_row, centred).astype(float)
     return np.bincount(bins, np.square(centred)).astype(float)
 
 

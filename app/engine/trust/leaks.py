@@ -11,12 +11,16 @@ from app.engine.inputs import NumberInput
 from app.engine.trust.evidence import Evidence, ranks, standardised
 from app.errors import Notice
 
-MIN_ROWS, MAX_ROWS = 20, 1000
-MAX_COLUMNS, MAX_FORMULAS = 4, 5
+MIN_ROWS = 20
+MAX_ROWS = 1000
+MAX_COLUMNS = 4
+MAX_FORMULAS = 5
 # The share of the target's variance that may be left unexplained, by one column and by several.
 # The looser limits hold where the other columns also predict the target: real causes that a copy
 # of the outcome has made redundant. Logarithms and ranks make honest columns look closer.
-STRICT, LOOSE, LOOSE_WHEN_BENT = (1e-4, 1e-6), (5e-3, 1e-4), (1e-3, 1e-4)
+STRICT = (1e-4, 1e-6)
+LOOSE = (5e-3, 1e-4)
+LOOSE_WHEN_BENT = (1e-3, 1e-4)
 OTHERS_EXPLAIN = 0.2
 # A column that shares this much of its variance with a suspect is the same column again.
 ALIKE = 0.98
@@ -72,11 +76,13 @@ class _Rows:
     def _scaled(
         self, view: _View, terms: Integers, rows: Integers | slice
     ) -> tuple[Floats, Floats]:
-        inputs, labels = view.scale(self.X[rows][:, terms]), view.scale(self.y[rows])
+        inputs = view.scale(self.X[rows][:, terms])
+        labels = view.scale(self.y[rows])
         return standardised(inputs), standardised(labels)
 
     def _is_too_good(self, view: _View, used: Integers, left: float) -> bool:
-        several, rows = len(used) > 1, np.flatnonzero(self.present[:, used].all(axis=1))
+        several = len(used) > 1
+        rows = np.flatnonzero(self.present[:, used].all(axis=1))
         if MIN_ROWS <= len(rows) < len(self.y):  # filled gaps would hide a formula
             left = _left_by(*self._scaled(view, used, rows))
         if left > view.loose[several]:
@@ -84,7 +90,8 @@ class _Rows:
         return left <= STRICT[several] or self._others_predict(used)
 
     def _others_predict(self, used: Integers) -> bool:
-        inputs, rows = standardised(self.X), len(self.y)
+        inputs = standardised(self.X)
+        rows = len(self.y)
         others = np.square(inputs.T @ inputs[:, used] / rows).max(axis=1) < ALIKE
         by_chance = 2 * MAX_COLUMNS * np.log(len(others) + 1) / rows
         left = _left_by(inputs[:, others], standardised(self.y))
@@ -94,11 +101,13 @@ class _Rows:
 def find_leak(evidence: Evidence) -> Leak | None:
     """A formula that needs every feature is a law, not a leak: nothing would be left to exclude."""
     step = -(-len(evidence.y) // MAX_ROWS)
-    X, y = evidence.X[::step], evidence.sample.actual[::step]
+    X = evidence.X[::step]
+    y = evidence.sample.actual[::step]
     varying = {evidence.name_of(term) for term in np.ptp(X, axis=0).nonzero()[0].tolist()}
     if len(varying) < 2 or len(y) < MIN_ROWS or np.ptp(y) == 0:
         return None
-    target, rows = evidence.spec.target, _Rows(X, y, _fillings(evidence) != X)
+    target = evidence.spec.target
+    rows = _Rows(X, y, _fillings(evidence) != X)
     names = [evidence.name_of(term) for term in _in_formulas(rows, evidence.number_terms)]
     if names:
         verb = "reproduce" if len(names) > 1 else "reproduces"
@@ -132,7 +141,8 @@ def _left_by(inputs: Floats, labels: Floats) -> float:
 
 def _formula(inputs: Floats, residuals: Floats, most: int) -> dict[int, float]:
     """Forward selection: each input taken, with the share of variance then left."""
-    chosen, rows = {}, len(residuals)
+    chosen = {}
+    rows = len(residuals)
     for _ in range(min(most, inputs.shape[1])):
         norms = np.square(inputs).sum(axis=0)
         gains = np.where(norms > 1e-9 * rows, np.square(residuals @ inputs) / norms, 0)

@@ -21,8 +21,10 @@ from app.engine.trust.evidence import (
 )
 
 FALSE_ALARMS = 0.01
-MIN_SHARE, MIN_WAVE_SHARE = 0.05, 0.4
-MAX_BINS, MAX_PAIRED = 12, 60
+MIN_SHARE = 0.05
+MIN_WAVE_SHARE = 0.4
+MAX_BINS = 12
+MAX_PAIRED = 60
 
 
 class Pattern(NamedTuple):
@@ -45,7 +47,8 @@ def strongest_wave(evidence: Evidence) -> Pattern | None:
 
     It sees curves that bins miss: those on few rows, and those that turn often.
     """
-    levels, terms = standardised(ranks(evidence.residuals)), evidence.number_terms
+    levels = standardised(ranks(evidence.residuals))
+    terms = evidence.number_terms
     groups = np.arange(len(levels)) if evidence.groups is None else evidence.groups
     waves = []
     for term in terms:
@@ -114,23 +117,28 @@ def _rise(predicted: Floats, y: Floats) -> float:
 
 
 def _between(bins: Integers, residuals: Floats, evidence: Evidence, *terms: int) -> Pattern:
-    counts, sums = np.bincount(bins), np.bincount(bins, residuals)
+    counts = np.bincount(bins)
+    sums = np.bincount(bins, residuals)
     variances = variance_of_sums(bins, residuals, evidence.groups)
     used = variances > 0
-    degrees, explained = int(used.sum()) - 1, np.square(sums[used])
+    degrees = int(used.sum()) - 1
+    explained = np.square(sums[used])
     share = (explained / counts[used]).sum() / (residuals @ residuals) - degrees / len(residuals)
     return Pattern(float(share), chance_of((explained / variances[used]).sum(), degrees), terms)
 
 
 def _along_pairs(evidence: Evidence) -> Iterator[Pattern]:
     """The product of two inputs, or the square of one, that follows the residuals best."""
-    inputs, residuals = standardised(evidence.X).clip(-4, 4), evidence.residuals
+    inputs = standardised(evidence.X).clip(-4, 4)
+    residuals = evidence.residuals
     if not inputs.shape[1]:
         return
     # An input that takes part in an interaction shows in the size of the residuals.
-    squares, sizes = np.square(inputs), np.square(residuals)
+    squares = np.square(inputs)
+    sizes = np.square(residuals)
     terms = np.argsort(-((sizes - sizes.mean()) @ squares))[:MAX_PAIRED]
-    inputs, squares = inputs[:, terms], squares[:, terms]
+    inputs = inputs[:, terms]
+    squares = squares[:, terms]
     means = inputs.T @ inputs / len(inputs)
     products = np.square((inputs.T * residuals) @ inputs)
     noise = (

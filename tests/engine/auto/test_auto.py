@@ -36,7 +36,8 @@ def test_finds_an_interaction_among_idle_columns_and_lists_its_trials():
 
 def test_a_wild_input_and_a_wild_target_spoil_nothing():
     X, y = draw(200, 0, wave)
-    X[0, 0], y[1] = 1e30, 1e6
+    X[0, 0] = 1e30
+    y[1] = 1e6
     model = fit(matrix_table(X, y), estimator=AUTO)
     assert fresh_error(model) < 0.06
     assert "outliers_ignored" in [notice.code for notice in model.report.warnings]
@@ -77,7 +78,8 @@ def test_a_blend_takes_errors_that_cancel_and_leaves_the_rest():
 
 @pytest.mark.parametrize("name", ["rbf", "matern", "laplace"])
 def test_likelihood_gradients_match_finite_differences(name):
-    kernel, (Z, y) = Kernel(name=name), draw(30, 0, wave)
+    kernel = Kernel(name=name)
+    Z, y = draw(30, 0, wave)
 
     def likelihood(logs):
         scaled = Z * np.exp(logs[:-1])

@@ -41,7 +41,8 @@ def test_the_solution_meets_the_optimality_conditions(rows, C, epsilon):
     Z, y = map(scale, make_friedman1(rows, n_features=5, noise=1, random_state=rows))
     dual = Dual(Kernel(name="rbf", gamma=0.3), (Z, y), (Z[:0], y[:0]), C, epsilon)
     list(dual.rounds(1e-3, np.inf))
-    beta, residuals = dual.beta, y - rbf_kernel(Z, gamma=0.3) @ dual.beta - dual.bias
+    beta = dual.beta
+    residuals = y - rbf_kernel(Z, gamma=0.3) @ dual.beta - dual.bias
     assert dual.residuals()[0] == pytest.approx(residuals, abs=5e-4)
     assert beta.sum() == pytest.approx(0, abs=1e-8)
     assert (np.abs(beta) <= C).all()

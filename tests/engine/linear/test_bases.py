@@ -84,7 +84,8 @@ def test_gaussians_sit_on_the_rows():
 
 @pytest.mark.parametrize("basis", BASES)
 def test_defaults_fit_a_curve_in_any_blocks_and_survive_storing(basis):
-    (x, y), (fresh_x, fresh_y) = wave(2500), wave(30_000, seed=1)
+    x, y = wave(2500)
+    fresh_x, fresh_y = wave(30_000, seed=1)
     model = linear(x, y, basis=basis)
     predictions = predict(model, fresh_x)
     assert np.mean((predictions - fresh_y) ** 2) < 0.04 * 1.1
@@ -119,9 +120,12 @@ def test_too_many_terms_are_refused(basis):
 
 def test_default_splines_do_not_swing_at_outliers_or_in_sparse_columns():
     rng = np.random.default_rng(0)
-    x, rare = rng.standard_normal(600), np.zeros(600)
-    x[:2], rare[2:8] = [40, 90], [1, 1.1, 1.2, 1.3, 1.4, 9]
-    X, y = np.c_[x, rare], x + rare + 0.3 * rng.standard_normal(600)
+    x = rng.standard_normal(600)
+    rare = np.zeros(600)
+    x[:2] = [40, 90]
+    rare[2:8] = [1, 1.1, 1.2, 1.3, 1.4, 9]
+    X = np.c_[x, rare]
+    y = x + rare + 0.3 * rng.standard_normal(600)
     model = linear(X, y, basis={"kind": "bspline"})
     assert model.spec.estimator.basis.trim == 0.01
     knots = model.predictor.expansion.knots[:, 0]

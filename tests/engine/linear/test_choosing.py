@@ -67,7 +67,8 @@ def test_a_long_descent_notices_cancellation():
             if len(self.history().train) == 5:
                 self.cancel()
 
-    recipe, monitor = Recipe(target="y", estimator={"solver": {"iterations": 10**6}}), Impatient()
+    recipe = Recipe(target="y", estimator={"solver": {"iterations": 10**6}})
+    monitor = Impatient()
     with pytest.raises(Cancelled):
         train(recipe, matrix_table(*wave(50)), monitor)
     assert len(monitor.history().train) == 6

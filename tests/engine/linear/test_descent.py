@@ -16,7 +16,11 @@ def descent(**options):
 
 
 def by_the_rule(batch, rate, passes, l1, l2):
-    Z, w, bias, objectives, history = scale(X), np.zeros(4), 0.0, [], []
+    Z = scale(X)
+    w = np.zeros(4)
+    bias = 0.0
+    objectives = []
+    history = []
     for _ in range(passes):
         for start in range(0, len(Y), batch):
             rows = slice(start, start + batch)

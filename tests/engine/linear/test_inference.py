@@ -11,7 +11,8 @@ def test_coefficients_and_margins_match_statsmodels(intercept, basis):
     X, y = correlated(40, 2)
     a, b = X.T
     raw = np.column_stack([*[a**0] * intercept, a, b, *([a * a, a * b, b * b] if basis else [])])
-    oracle, model = sm.OLS(y, raw).fit(), linear(X, y, intercept=intercept, basis=basis)
+    oracle = sm.OLS(y, raw).fit()
+    model = linear(X, y, intercept=intercept, basis=basis)
     result = model.coefficients()
     rows = [row for row in [result.intercept, *result.terms] if row]
     assert [row.estimate for row in rows] == pytest.approx(oracle.params)

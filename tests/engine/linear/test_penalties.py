@@ -46,7 +46,8 @@ def test_lasso_meets_its_optimality_conditions(rows, width, basis, alpha):
 @pytest.mark.parametrize("kind", ["ridge", "lasso", "elastic_net"])
 @pytest.mark.parametrize("units", [1e-6, 1e6])
 def test_a_left_out_alpha_works_in_any_units(kind, units):
-    (x, y), (fresh_x, fresh_y) = wave(300), wave(2000, seed=1)
+    x, y = wave(300)
+    fresh_x, fresh_y = wave(2000, seed=1)
     model = linear(x * units, y * units, basis={"kind": "gaussian"}, penalty={"kind": kind})
     assert model.spec.estimator.penalty.alpha > 0
     assert np.mean((predict(model, fresh_x * units) / units - fresh_y) ** 2) < 0.04 * 1.2

@@ -19,10 +19,12 @@ def trained(validation=NO_VALIDATION, **options):
 
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 def test_gradients_match_finite_differences_of_the_served_network(activation):
-    rng, widths = np.random.default_rng(0), [3, 5, 4]
+    rng = np.random.default_rng(0)
+    widths = [3, 5, 4]
     shapes = (9, 3), 9, parameter_count(widths)
     Z, y, parameters = (rng.standard_normal(shape, np.float32) for shape in shapes)
-    trainer, gradient = Trainer(widths, activation, 0.0, seed=0), np.empty_like(parameters)
+    trainer = Trainer(widths, activation, 0.0, seed=0)
+    gradient = np.empty_like(parameters)
     loops.backpropagate(parameters, np.array([*widths, 1]), activation == "tanh", Z, y, gradient)
 
     def loss(step):
