@@ -14,16 +14,16 @@ import orjson
 import psutil
 from joblib.externals.loky import BrokenProcessPool
 
-from app.api.row_schema import row_schema
+from app.api.predict.row_schema import row_schema
 from app.engine.base import Floats
-from app.engine.inputs import CategoryInput, DateInput, Input
-from app.engine.model import Model
-from app.engine.serving import predict
+from app.engine.data.inputs import CategoryInput, DateInput, Input
+from app.engine.model.model import Model
+from app.engine.model.serving import predict
 from app.errors import InvalidInput, OrdinateError
 from app.jobs.processes import single_process
 from app.settings import MEGABYTE
 from app.store.model_file import read_model
-from app.tables.conform import RowReader
+from app.tables.rows.conform import RowReader
 
 SECONDS = 120
 SPARE_BYTES = 2048 * MEGABYTE

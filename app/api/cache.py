@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from app.api.pace import Pace
-from app.engine.model import Model
+from app.api.predict.pace import Pace
+from app.engine.model.model import Model
 from app.errors import NotFound
 from app.settings import MEGABYTE
 from app.store.models import ModelEntry
 from app.store.store import Store
-from app.tables.conform import RowReader
+from app.tables.rows.conform import RowReader
 
 # What the Python objects of even a small model take, beyond its file's size.
 OVERHEAD_BYTES = MEGABYTE // 4

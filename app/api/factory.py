@@ -10,21 +10,21 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import (
+from app.api.http.middleware import Gate
+from app.api.http.openapi import PROBLEM_RESPONSES, complete_document
+from app.api.predict import row_schema
+from app.api.routes import (
     aliases,
     datasets,
     findings,
-    inference,
     models,
     operations,
-    page,
     plots,
     predictions,
-    row_schema,
     transfer,
 )
-from app.api.documentation import PROBLEM_RESPONSES, complete_document
-from app.api.gate import Gate
+from app.api.routes import oip as inference
+from app.api.routes import web as page
 from app.api.service import Service
 from app.settings import Settings
 

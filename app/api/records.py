@@ -6,13 +6,13 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, create_model
 
-from app.engine.recipe import Recipe
-from app.engine.report import Report
-from app.engine.table import ColumnProfile, ColumnType
+from app.engine.data.table import ColumnProfile, ColumnType
+from app.engine.model.report import Report
+from app.engine.selection.recipe import Recipe
 from app.errors import Notice
 from app.store.datasets import DatasetEntry
 from app.store.models import ModelEntry, Status
-from app.tables.dates import iso_text
+from app.tables.values.dates import iso_text
 
 
 class DatasetColumn(BaseModel):

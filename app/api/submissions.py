@@ -8,15 +8,15 @@ from typing import Any
 import orjson
 from pydantic import JsonValue
 
-from app.api.bodies import Body, dump_json, parse_json, validate
-from app.api.limits import check_rows
-from app.api.pages import Name, Naming
-from app.api.problems import dataset_was_read
-from app.api.questions import Reading
+from app.api.http.bodies import Body, dump_json, parse_json, validate
+from app.api.http.limits import check_rows
+from app.api.http.pagination import Name, Naming
+from app.api.http.problems import dataset_was_read
+from app.api.predict.questions import Reading
 from app.api.service import Service
-from app.engine.planning import plan
-from app.engine.recipe import Recipe
-from app.engine.table import TableProfile
+from app.engine.data.table import TableProfile
+from app.engine.selection.planning import plan
+from app.engine.selection.recipe import Recipe
 from app.errors import InvalidInput
 from app.settings import Settings
 from app.store.holdings import new_id

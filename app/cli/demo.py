@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import closing
 
-from app.api.documentation import DEMO, DEMO_ALIAS, DEMO_SPARE
-from app.engine.model import Model
+from app.api.http.openapi import DEMO, DEMO_ALIAS, DEMO_SPARE
+from app.engine.model.model import Model
 from app.engine.monitor import Monitor
-from app.engine.recipe import Recipe
+from app.engine.selection.recipe import Recipe
 from app.errors import NotFound
 from app.jobs.processes import single_process
 from app.settings import Settings, samples_folder

@@ -13,7 +13,7 @@ import uvicorn
 from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError
 
-from app.api.access import is_loopback
+from app.api.http.access import is_loopback
 from app.errors import OrdinateError
 from app.logs import configure_logging
 from app.settings import Settings

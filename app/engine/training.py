@@ -5,23 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from app.engine.assessment import Assessment, assess
 from app.engine.base import Integers
-from app.engine.dealing import groups_of, partition_rows
-from app.engine.estimator import Estimator, Fit, Tuned
-from app.engine.families import FAMILIES
-from app.engine.model import Model
+from app.engine.data.partition import Fold
+from app.engine.data.rows import Rows
+from app.engine.data.source import Batch, Source, join_batches
+from app.engine.data.table import Table
+from app.engine.families.estimator import Estimator, Fit, Tuned
+from app.engine.families.registry import FAMILIES
+from app.engine.model.model import Model
+from app.engine.model.report import MetricsPair, Report, RowCounts
+from app.engine.model.sample import Sample
 from app.engine.monitor import Monitor
-from app.engine.parallel import spread
-from app.engine.partition import Fold
-from app.engine.planning import Plan, plan
-from app.engine.recipe import Recipe
-from app.engine.report import MetricsPair, Report, RowCounts
-from app.engine.rows import Rows
-from app.engine.sample import Sample
-from app.engine.search import SearchResult, choose
-from app.engine.source import Batch, Source, join_batches
-from app.engine.table import Table
+from app.engine.numerics.parallel import spread
+from app.engine.selection.assessment import Assessment, assess
+from app.engine.selection.planning import Plan, plan
+from app.engine.selection.recipe import Recipe
+from app.engine.selection.search import SearchResult, choose
+from app.engine.selection.splitting import groups_of, partition_rows
 from app.engine.trust.calibration import calibrate
 from app.engine.trust.diagnosis import diagnose
 from app.engine.trust.evidence import Evidence, comparable_folds

@@ -17,11 +17,11 @@ import cloudpickle
 from distributed import KilledWorker
 from joblib._dask import DaskDistributedBackend
 
-from app.engine.dealing import partition_rows
+from app.engine.data.partition import Partition
 from app.engine.monitor import Monitor
-from app.engine.partition import Partition
-from app.engine.planning import plan
-from app.engine.recipe import Recipe
+from app.engine.selection.planning import plan
+from app.engine.selection.recipe import Recipe
+from app.engine.selection.splitting import partition_rows
 from app.errors import OrdinateError, Unavailable
 from app.jobs.repeater import Repeater
 from app.jobs.worker import HEARTBEAT_SECONDS, open_table, store_of

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from joblib import ParallelBackendBase, parallel_config
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.engine.monitor import Cancelled, Monitor
-from app.engine.recipe import Recipe
+from app.engine.selection.recipe import Recipe
 from app.errors import Notice, OrdinateError, Unavailable
 from app.jobs.repeater import Repeater
 from app.logs import configure_logging

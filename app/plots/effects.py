@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from app.engine.base import Floats
-from app.engine.encoding import split_columns
-from app.engine.model import Model
-from app.engine.table import Labels
+from app.engine.data.encoding import split_columns
+from app.engine.data.table import Labels
+from app.engine.model.model import Model
 from app.plots.canvas import BLUE, drawable, label, use_log_scale_if_wide
 from app.plots.sweep import Sweep
 

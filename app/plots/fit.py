@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from app.engine.base import Floats
-from app.engine.encoding import split_columns
-from app.engine.intervals import interval_margin
-from app.engine.model import Model
+from app.engine.data.encoding import split_columns
+from app.engine.model.intervals import interval_margin
+from app.engine.model.model import Model
 from app.errors import InvalidInput
 from app.plots.canvas import BLUE, GREY, ORANGE, drawable, label, scatter
 from app.plots.sweep import Sweep

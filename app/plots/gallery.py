@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Literal
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.engine.monitor import History
 
 PlotName = Literal["mse-history", "fit", "residuals", "effects", "search"]

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.engine.estimator import Trial
-from app.engine.model import Model
+from app.engine.families.estimator import Trial
+from app.engine.model.model import Model
 from app.errors import NotFound
 from app.plots.canvas import BLUE, ORANGE, drawable, label, use_log_scale_if_wide
 

@@ -8,8 +8,16 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from app.engine.base import Floats
-from app.engine.inputs import DAY, YEAR, CategoryInput, DateInput, Input, NumberInput, as_labels
-from app.engine.table import Labels
+from app.engine.data.inputs import (
+    DAY,
+    YEAR,
+    CategoryInput,
+    DateInput,
+    Input,
+    NumberInput,
+    as_labels,
+)
+from app.engine.data.table import Labels
 from app.plots.canvas import label
 
 SHOWN_LEVELS = 12

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from app.engine.table import loosely
+from app.engine.data.table import loosely
 from app.errors import Conflict, InvalidInput, NotFound
 from app.store.catalogue import Catalogue, announce_change, newest_first, select_fields
 from app.store.holdings import REFERENCE

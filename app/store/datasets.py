@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, select
 
-from app.engine.table import TableProfile
+from app.engine.data.table import TableProfile
 from app.errors import Conflict, NotFound
 from app.store.catalogue import newest_first, select_fields
 from app.store.holdings import REFERENCE, Holdings

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.errors import InvalidInput, OrdinateError, TooLarge
 from app.settings import MEGABYTE
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.errors import Conflict, InvalidInput, NotFound
 from app.store.catalogue import announce_change, newest_first, select_fields
 from app.store.failures import explaining_storage_failures, storage_failure

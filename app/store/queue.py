@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, select, update
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.errors import Conflict, InvalidInput, Notice, OrdinateError, QueueFull
 from app.store.catalogue import select_fields
 from app.store.datasets import find_dataset

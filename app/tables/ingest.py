@@ -9,19 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from app.engine.table import ColumnSchema, TableProfile
+from app.engine.data.table import ColumnSchema, TableProfile
 from app.errors import InvalidInput, Notice
-from app.tables.assumptions import assumptions
-from app.tables.formats import open_sheet
-from app.tables.inference import check_marks, infer
+from app.tables.formats.detection import open_sheet
+from app.tables.formats.records import read_records
+from app.tables.layout.totals import Totals
 from app.tables.options import ReadOptions
-from app.tables.profiling import Profiler
-from app.tables.records import read_records
+from app.tables.schema.assumptions import assumptions
+from app.tables.schema.inference import check_marks, infer
+from app.tables.schema.profiling import Profiler
+from app.tables.schema.survey import Evidence, Survey
 from app.tables.sheet import Chunk, Sheet, empty_table, repeated_column, to_block
-from app.tables.spelling import Kind, trim
 from app.tables.stored import TableWriter
-from app.tables.survey import Evidence, Survey
-from app.tables.totals import Totals
+from app.tables.values.spelling import Kind, trim
 
 MISFITS = ("not_a_number", "not_a_date", "ambiguous_number", "ambiguous_date")
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.engine.base import Integers, Mask
-from app.engine.table import Block, ColumnSchema
+from app.engine.data.table import Block, ColumnSchema
 from app.errors import InvalidInput, Notice
-from app.tables.cells import Cells
 from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long, check_width
-from app.tables.spelling import trim
+from app.tables.values.cells import Cells
+from app.tables.values.spelling import trim
 
 BLOCK_CELLS = 2**20
 

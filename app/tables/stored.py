@@ -21,9 +21,9 @@ from fsspec.implementations.local import LocalFileSystem
 from pydantic import BaseModel
 
 from app.engine.base import Floats
-from app.engine.table import Block, ColumnSchema, Labels, TableProfile
+from app.engine.data.table import Block, ColumnSchema, Labels, TableProfile
 from app.errors import Conflict
-from app.tables.cells import recode
+from app.tables.values.cells import recode
 
 VERSION = 1
 SIGNATURE = b"ORDTABLE"

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.api.answers import SLICE_CELLS, Answer, PredictAnswer, as_text
-from app.engine.serving import Predictions
-from app.engine.table import ColumnSchema
+from app.api.predict.answers import SLICE_CELLS, Answer, PredictAnswer, as_text
+from app.engine.data.table import ColumnSchema
+from app.engine.model.serving import Predictions
 
 FEATURES = [ColumnSchema(name=name, type="number") for name in ("a", "=b")]
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from app.api import pace
+from app.api.predict import pace
 
 
 class Clock:

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from app.api.audit import check_model
-from app.engine.model import Model
-from app.engine.serving import predict
+from app.engine.model.model import Model
+from app.engine.model.serving import predict
 from app.errors import InvalidInput, OrdinateError
 from tests.engine.building import fit, table
 from tests.server import CARS, answer, problem

@@ -11,8 +11,8 @@ from distributed import secede
 from joblib import parallel_config
 
 from app.engine.monitor import Cancelled, Monitor
-from app.engine.parallel import spread
-from app.engine.recipe import Recipe
+from app.engine.numerics.parallel import spread
+from app.engine.selection.recipe import Recipe
 from app.jobs.spreading import JobBackend
 from app.settings import Settings
 from app.store.queue import Order

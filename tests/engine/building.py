@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.engine.data.table import Block, ColumnProfile, Labels, TableProfile
 from app.engine.monitor import Monitor
-from app.engine.recipe import Recipe
-from app.engine.table import Block, ColumnProfile, Labels, TableProfile
+from app.engine.selection.recipe import Recipe
 from app.engine.training import train
 
 NO_VALIDATION = {"kind": "none"}

@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
-from app.engine.model import Model
-from app.engine.serving import predict, score
-from app.engine.tallies import MAX_LEVELS
+from app.engine.data.tallies import MAX_LEVELS
+from app.engine.model.model import Model
+from app.engine.model.serving import predict, score
 from app.errors import InvalidInput
 from tests.engine.building import NO_VALIDATION, fit, table
 

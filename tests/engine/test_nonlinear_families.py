@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from app.engine.model import Model
+from app.engine.model.model import Model
 from app.engine.monitor import Cancelled, Monitor
-from app.engine.planning import plan
-from app.engine.recipe import Recipe
+from app.engine.selection.planning import plan
+from app.engine.selection.recipe import Recipe
 from app.engine.training import train
 from app.errors import InvalidInput
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict, table

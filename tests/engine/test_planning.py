@@ -1,8 +1,8 @@
 import pytest
 
-from app.engine.planning import plan
-from app.engine.recipe import Recipe
-from app.engine.table import ColumnProfile, TableProfile
+from app.engine.data.table import ColumnProfile, TableProfile
+from app.engine.selection.planning import plan
+from app.engine.selection.recipe import Recipe
 from app.errors import InvalidInput
 
 

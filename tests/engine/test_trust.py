@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from app.engine.intervals import PREDICTION
-from app.engine.serving import predict, score
-from app.engine.table import Block
+from app.engine.data.table import Block
+from app.engine.model.intervals import PREDICTION
+from app.engine.model.serving import predict, score
 from app.errors import InvalidInput
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, table
 

@@ -8,9 +8,9 @@ from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from app.engine.dealing import partition_rows
-from app.engine.planning import plan
-from app.engine.recipe import Recipe
+from app.engine.selection.planning import plan
+from app.engine.selection.recipe import Recipe
+from app.engine.selection.splitting import partition_rows
 from app.errors import InvalidInput
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, table
 

@@ -1,7 +1,7 @@
 import pytest
 
 from app.engine.monitor import Monitor
-from app.engine.recipe import Recipe
+from app.engine.selection.recipe import Recipe
 from app.engine.training import train
 from app.settings import Settings, samples_folder
 from app.store.holdings import new_id

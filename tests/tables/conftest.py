@@ -1,14 +1,15 @@
 import fsspec
 import pytest
 
-from app.engine.table import join_blocks
+from app.engine.data.table import join_blocks
 from app.errors import OrdinateError
-from app.tables import delimited, parquet, sheet
-from app.tables.conform import file_blocks
-from app.tables.dates import iso_text
+from app.tables import sheet
+from app.tables.formats import delimited, parquet
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
+from app.tables.rows.conform import file_blocks
 from app.tables.stored import StoredTable
+from app.tables.values.dates import iso_text
 
 
 def cells_of(blocks, columns):

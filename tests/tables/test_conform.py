@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.engine.table import ColumnSchema
+from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables import spelling
-from app.tables.conform import RowReader, table_blocks
+from app.tables.rows.conform import RowReader, table_blocks
+from app.tables.values import spelling
 
 X, Z = (ColumnSchema(name=name, type="number", decimal=".") for name in "xz")
 KIND = ColumnSchema(name="kind", type="category")

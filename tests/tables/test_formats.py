@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from app.tables import parquet as parquet_reader
-from app.tables import workbook as workbook_reader
+from app.tables.formats import parquet as parquet_reader
+from app.tables.formats import workbook as workbook_reader
 
 HEADER = ["town", "sold", "new", "area", "price"]
 ROWS = [

@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.errors import Conflict, InvalidInput, OrdinateError
-from app.tables import profiling
 from app.tables.ingest import ingest_file, ingest_rows
 from app.tables.options import ReadOptions
+from app.tables.schema import profiling
 from app.tables.stored import StoredTable
 
 seeded = settings(
@@ -290,7 +290,7 @@ def test_the_bulk_reader_agrees_with_the_careful_one(files, rows, data):
     options = {"labels": ["a", "c"]}
     careful = files.upload(content, **options).cells
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("app.tables.delimited.HEAD_CHARACTERS", 1)
+        patch.setattr("app.tables.formats.delimited.HEAD_CHARACTERS", 1)
         patch.setattr("app.tables.sheet.BLOCK_CELLS", 150)
         assert files.upload(content, **options).cells == careful
 
@@ -412,7 +412,7 @@ class TestTheStoredFile:
 
 def test_a_small_file_is_read_without_polars(files, tmp_path):
     script = (
-        "import sys, pathlib, app.tables.conform; from app.tables.ingest import *;"
+        "import sys, pathlib, app.tables.rows.conform; from app.tables.ingest import *;"
         "ingest_file(pathlib.Path(sys.argv[1]), ReadOptions(), pathlib.Path(sys.argv[2]));"
         "sys.exit('polars' in sys.modules)"
     )

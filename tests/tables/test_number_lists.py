@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.engine.table import ColumnSchema
-from app.tables.conform import RowReader
+from app.engine.data.table import ColumnSchema
+from app.tables.rows.conform import RowReader
 
 
 def reader(width, **rules):

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from app.engine.table import ColumnSchema
+from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables.conform import RowReader, table_blocks
+from app.tables.rows.conform import RowReader, table_blocks
 
 pytestmark = pytest.mark.usefixtures("any_size")
 PERCENT, PLAIN = (ColumnSchema(name="x", type="number", unit=unit) for unit in ("%", None))

@@ -12,9 +12,9 @@ from app.engine.auto.clock import Clock
 from app.engine.auto.member import Data, Fold, Member, Seen, best_column, in_turn
 from app.engine.auto.predictor import Component
 from app.engine.base import Floats
-from app.engine.inputs import CategoryInput
-from app.engine.kernel.functions import Kernel
-from app.engine.kernel.predictor import KernelSum
+from app.engine.data.inputs import CategoryInput
+from app.engine.families.kernel.functions import Kernel
+from app.engine.families.kernel.predictor import KernelSum
 
 MAX_EXACT_ROWS = 10_000
 MAX_LANDMARKS = 4_000
@@ -72,7 +72,7 @@ class KernelMember(Member):
         return replace(seen, view=seen.view.model_copy(update={"factor": factor}))
 
     def _solve(self, seen: Seen, shifts: Floats, clock: Clock) -> KernelSum:
-        from app.engine.kernel.ridge_solver import exact, nystrom
+        from app.engine.families.kernel.ridge_solver import exact, nystrom
 
         kernel = Kernel(name=self.kernel)
         n = len(seen)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from app.engine.auto.clock import Clock
 from app.engine.monitor import Monitor
-from app.engine.parallel import spread
+from app.engine.numerics.parallel import spread
 
 Lane = TypeVar("Lane")
 Result = TypeVar("Result")

@@ -11,9 +11,9 @@ from app.engine.auto.clock import Clock
 from app.engine.auto.predictor import Component
 from app.engine.auto.view import Target, TargetScale, View
 from app.engine.base import Floats, Mask, Spec
-from app.engine.encoding import Encoding
-from app.engine.kernel.functions import row_blocks
-from app.engine.rows import Rows
+from app.engine.data.encoding import Encoding
+from app.engine.data.rows import Rows
+from app.engine.families.kernel.functions import row_blocks
 
 MAX_CELLS = 2**25
 _CELLS_A_SECOND = 2**22

@@ -14,7 +14,7 @@ from app.engine.auto.predictor import Component
 from app.engine.base import Floats
 
 if TYPE_CHECKING:
-    from app.engine.mlp.trainer import Trainer
+    from app.engine.families.mlp.trainer import Trainer
 
 MAX_EPOCHS = 1_000
 MAX_NETWORKS = 5
@@ -75,7 +75,7 @@ class NetworkMember(Member):
             yield seen.target.back(trainer.predict(held))
 
     def _trainer(self, seen: Seen, index: int) -> "Trainer":
-        from app.engine.mlp.trainer import Trainer
+        from app.engine.families.mlp.trainer import Trainer
 
         widths = [seen.view.width, self.width, self.width]
         return Trainer(widths, "relu", _SHIFT / len(seen), seen.data.seed + index)

@@ -6,10 +6,10 @@ import numpy as np
 
 from app.engine.auto.view import Target, View
 from app.engine.base import Array, Floats, Learned
-from app.engine.estimator import Predictor
-from app.engine.kernel.functions import row_blocks
-from app.engine.kernel.predictor import KernelSum
-from app.engine.mlp.predictor import Network
+from app.engine.families.estimator import Predictor
+from app.engine.families.kernel.functions import row_blocks
+from app.engine.families.kernel.predictor import KernelSum
+from app.engine.families.mlp.predictor import Network
 
 
 class Plane(Learned):

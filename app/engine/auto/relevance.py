@@ -9,8 +9,8 @@ import numpy as np
 from app.engine.auto.clock import Clock
 from app.engine.auto.member import Seen
 from app.engine.base import Floats, Integers
-from app.engine.kernel import lapack
-from app.engine.kernel.functions import SOFTENING, Kernel
+from app.engine.families.kernel.functions import SOFTENING, Kernel
+from app.engine.numerics import lapack
 
 STEPS = 60
 _RATE = 0.25

@@ -16,10 +16,10 @@ from app.engine.auto.member import Data, Member
 from app.engine.auto.networks import NetworkMember
 from app.engine.auto.predictor import Blend, Component
 from app.engine.auto.study import Study
-from app.engine.estimator import Estimator, Fit, Shape, Tuned
-from app.engine.kernel.scaling import Scaling
+from app.engine.data.rows import Rows
+from app.engine.families.estimator import Estimator, Fit, Shape, Tuned
+from app.engine.families.kernel.scaling import Scaling
 from app.engine.monitor import Monitor
-from app.engine.rows import Rows
 from app.errors import Notice
 
 # Of the time that a job allots to each step. Fits get more than theirs, since they make the

@@ -18,8 +18,8 @@ from app.engine.auto.member import Data, Fold, Member, held_targets
 from app.engine.auto.networks import NetworkMember
 from app.engine.auto.view import TargetScale
 from app.engine.base import Floats
-from app.engine.estimator import Trial
-from app.engine.rows import Rows
+from app.engine.data.rows import Rows
+from app.engine.families.estimator import Trial
 
 ENOUGH_HELD_ROWS = 2_500
 MOST_HELD_ROWS = 20_000

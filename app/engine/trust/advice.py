@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from app.engine.linear.spec import Linear
-from app.engine.target import TargetTransform
+from app.engine.data.target import TargetTransform
+from app.engine.families.linear.spec import Linear
 from app.engine.trust.evidence import Evidence, ranks, standardised
 from app.engine.trust.structure import Pattern, number_codes
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.intervals import PREDICTION, Calibration, NoiseCurve
+from app.engine.model.intervals import PREDICTION, Calibration, NoiseCurve
 from app.engine.trust.evidence import Evidence, chance_of, quantile_bins, ranks, variance_of_sums
 
 # Few, well-filled bins: the same residuals then set the quantile with little optimism.

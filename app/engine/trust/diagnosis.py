@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.metrics import Metrics
-from app.engine.report import Diagnosis, MetricsPair
+from app.engine.model.report import Diagnosis, MetricsPair
 from app.engine.trust import advice
 from app.engine.trust.evidence import Evidence
 from app.engine.trust.leaks import Leak

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from app.engine.assessment import Assessment
 from app.engine.base import Floats, Integers
-from app.engine.encoding import Encoding
-from app.engine.inputs import DateInput, Input, NumberInput
-from app.engine.recipe import Recipe
-from app.engine.rows import Rows
-from app.engine.sample import Sample
+from app.engine.data.encoding import Encoding
+from app.engine.data.inputs import DateInput, Input, NumberInput
+from app.engine.data.rows import Rows
+from app.engine.model.sample import Sample
+from app.engine.selection.assessment import Assessment
+from app.engine.selection.recipe import Recipe
 
 # As a share of the target's variance.
 LEAST_ERROR = 1e-6

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.base import Floats, Integers, Mask
-from app.engine.inputs import NumberInput
+from app.engine.data.inputs import NumberInput
 from app.engine.trust.evidence import Evidence, ranks, standardised
 from app.errors import Notice
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.tallies import MAX_LEVELS
+from app.engine.data.tallies import MAX_LEVELS
 from app.engine.trust.evidence import (
     Evidence,
     chance_of,

@@ -6,7 +6,7 @@ import pytest
 from app.engine.auto.blending import blend_weights
 from app.engine.auto.clock import Clock
 from app.engine.auto.relevance import likelihood_gradient
-from app.engine.kernel.functions import Kernel
+from app.engine.families.kernel.functions import Kernel
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict, table
 
 AUTO = {"kind": "auto", "time_budget": 3600}

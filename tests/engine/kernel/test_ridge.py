@@ -4,8 +4,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.kernel_ridge import KernelRidge as Oracle
 from sklearn.preprocessing import scale
 
-from app.engine.estimator import Estimator
-from app.engine.kernel import lapack, ridge
+from app.engine.families.estimator import Estimator
+from app.engine.families.kernel import ridge
+from app.engine.numerics import lapack
 from app.errors import FitFailed
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict
 

@@ -7,9 +7,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR as Oracle
 
-from app.engine.kernel import svr
-from app.engine.kernel.functions import Kernel
-from app.engine.kernel.smo import Dual
+from app.engine.families.kernel import svr
+from app.engine.families.kernel.functions import Kernel
+from app.engine.families.kernel.smo import Dual
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict
 
 X, Y = make_friedman1(300, n_features=5, noise=1, random_state=0)

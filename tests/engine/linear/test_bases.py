@@ -5,9 +5,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler, scale
 
-from app.engine.estimator import Shape
-from app.engine.linear.spec import Linear
-from app.engine.model import Model
+from app.engine.families.estimator import Shape
+from app.engine.families.linear.spec import Linear
+from app.engine.model.model import Model
 from app.errors import InvalidInput
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict, table
 from tests.engine.linear.cases import codes, correlated, linear, wave

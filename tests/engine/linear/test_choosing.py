@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from app.engine.estimator import Estimator
-from app.engine.linear.spec import Linear
+from app.engine.families.estimator import Estimator
+from app.engine.families.linear.spec import Linear
 from app.engine.monitor import Cancelled, Monitor
-from app.engine.recipe import Recipe
+from app.engine.selection.recipe import Recipe
 from app.engine.training import train
 from tests.engine.building import NO_VALIDATION, fit, matrix_table
 from tests.engine.linear.cases import correlated, linear, wave

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import scale
 
-from app.engine.estimator import Shape
-from app.engine.linear.spec import Linear
+from app.engine.families.estimator import Shape
+from app.engine.families.linear.spec import Linear
 from app.errors import FitFailed, InvalidInput
 from tests.engine.building import fit, matrix_table, predict
 from tests.engine.linear.cases import codes, correlated, linear
@@ -62,7 +62,7 @@ def test_single_precision_rows_change_little_in_any_units(monkeypatch):
         return linear(X, 1e60 * (Y + 1e6), solver=descent(batch_size=5)).report.weights
 
     double = weights()
-    monkeypatch.setattr("app.engine.linear.descent.MOST_DOUBLE_CELLS", 0)
+    monkeypatch.setattr("app.engine.families.linear.descent.MOST_DOUBLE_CELLS", 0)
     assert weights() == pytest.approx(double, rel=1e-4)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import scale
 
-from app.engine.linear.moments import Factor, Moments
+from app.engine.families.linear.moments import Factor, Moments
 from tests.engine.building import NO_VALIDATION, fit, predict, table
 from tests.engine.linear.cases import codes, correlated, linear
 

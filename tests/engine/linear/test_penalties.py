@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Ridge
 from sklearn.preprocessing import scale
 
-from app.engine.linear import lasso
+from app.engine.families.linear import lasso
 from tests.engine.building import predict
 from tests.engine.linear.cases import codes, correlated, linear, wave
 

@@ -4,9 +4,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
 
-from app.engine.mlp import loops
-from app.engine.mlp.predictor import parameter_count
-from app.engine.mlp.trainer import Trainer
+from app.engine.families.mlp import loops
+from app.engine.families.mlp.predictor import parameter_count
+from app.engine.families.mlp.trainer import Trainer
 from app.errors import FitFailed
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict
 

@@ -1,0 +1,1 @@
+"""What every route shares: middleware, access, bodies, errors and OpenAPI."""

@@ -1,0 +1,1 @@
+"""Tables as solvers see them: split into parts, encoded, and read in batches."""

@@ -1,0 +1,79 @@
+"""Left-out options, chosen by scoring a whole path of fits on each inner fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from app.engine.base import Floats
+from app.engine.data.rows import Rows
+from app.engine.families.linear.design import Basis, Sums
+from app.engine.families.linear.penalties import Penalty, Strength, optima
+from app.engine.families.linear.problem import Problem
+from app.engine.families.linear.pruning import fewest_supported, pruning_path
+from app.engine.monitor import Monitor
+from app.engine.numerics.parallel import spread
+
+# Stands for an error that overflowed, and can still be squared and summed.
+HOPELESS = 1e100
+
+Path = Callable[[Problem, Monitor], Floats]
+"""Gives the solutions to compare."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that it takes to turn rows into a least-squares problem."""
+
+    basis: Basis
+    intercept: bool
+
+    def problem(self, rows: Rows, monitor: Monitor) -> Problem:
+        design = self.basis.design(rows, monitor.portion(0.2))
+        return Problem.of(Sums(design, rows, monitor.portion(0.8)), self.intercept)
+
+    def best_alpha(self, penalty: Penalty, rows: Rows, monitor: Monitor) -> float:
+        problem = self.problem(rows, monitor.portion(0.3))
+        alphas = penalty.path(problem).tolist()
+        path = partial(_penalised, [penalty.strength(alpha) for alpha in alphas])
+        errors, shares = self._fold_errors(path, problem, monitor.portion(0.7))
+        return float(alphas[(shares @ errors).argmin()])
+
+    def best_size(self, ridge: float, rows: Rows, monitor: Monitor) -> int:
+        """How many terms validation supports."""
+        problem = self.problem(rows, monitor.portion(0.3))
+        path = partial(_pruned, ridge, problem.size)
+        return fewest_supported(*self._fold_errors(path, problem, monitor.portion(0.7)))
+
+    def _fold_errors(self, path: Path, whole: Problem, monitor: Monitor) -> tuple[Floats, Floats]:
+        """Errors by (fold, solution), relative to an empty model's; and each fold's weight."""
+        folds = whole.loss.sums.rows.folds()
+        errors = list(spread(partial(self._score, path, monitor, 1 / len(folds)), folds))
+        sizes = np.array([len(held) for _, held in folds])
+        relative = np.array(errors) / (whole.products[-1, -1] or 1.0)
+        return np.fmin(relative, HOPELESS), sizes / sizes.sum()
+
+    def _score(self, path: Path, parent: Monitor, share: float, fold: tuple[Rows, Rows]) -> Floats:
+        train, held = fold
+        monitor = parent.portion(share)
+        problem = self.problem(train, monitor.portion(0.5))
+        solutions = path(problem, monitor.portion(0.5))
+        monitor.advance(1.0)
+        return held_errors(problem, problem.held_sums(held, monitor), solutions)
+
+
+def held_errors(problem: Problem, held: Sums, solutions: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return problem.loss_on(held).errors(solutions)
+
+
+def _penalised(strengths: list[Strength], problem: Problem, monitor: Monitor) -> Floats:
+    return optima(problem, strengths, monitor)[0]
+
+
+def _pruned(ridge: float, terms: int, problem: Problem, monitor: Monitor) -> Floats:
+    """The fits that keep 0, 1, … terms, and last of all the unpruned one."""
+    _, path = pruning_path(problem, ridge, monitor)
+    by_size = path[np.minimum(np.arange(terms), len(path) - 1)]
+    return problem.solutions(np.vstack([by_size, problem.ridge(np.array([ridge]))]))

@@ -1,0 +1,1 @@
+"""Rows to predict or score, read by a model's columns."""
