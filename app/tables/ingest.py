@@ -10,20 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from app.engine.data.table import ColumnSchema, TableProfile
-from app.errors import InvalidInput, Notice
+from app.errors import InvalidInput
 from app.tables.formats.detection import open_sheet
 from app.tables.formats.records import read_records
 from app.tables.layout.totals import Totals
 from app.tables.options import ReadOptions
 from app.tables.schema.assumptions import assumptions
-from app.tables.schema.inference import check_marks, infer
-from app.tables.schema.profiling import Profiler
-from app.tables.schema.survey import Evidence, Survey
+from app.tables.schema.decimal_mark import check_marks
+from app.tables.schema.decision import decide_schema
+from app.tables.schema.profiling import TableProfiler
+from app.tables.schema.survey import ColumnSurvey, Survey
 from app.tables.sheet import Chunk, Sheet, empty_table, repeated_column, to_block
 from app.tables.stored import TableWriter
 from app.tables.values.spelling import Kind, trim
 
-MISFITS = ("not_a_number", "not_a_date", "ambiguous_number", "ambiguous_date")
+WRONG_TYPE = ("not_a_number", "not_a_date")
+MISFITS = (*WRONG_TYPE, "ambiguous_number", "ambiguous_date")
+"""The refusals of a cell that another schema might accept."""
 
 
 def ingest_file(source: Path, options: ReadOptions, destination: Path) -> TableProfile:
@@ -44,102 +47,116 @@ def _ingest(sheet: Sheet, options: ReadOptions, destination: Path) -> TableProfi
         return Ingestion(sheet, options, destination).run()
     except BaseException as error:
         destination.unlink(missing_ok=True)
-        if isinstance(error, InvalidInput) and error.code in MISFITS[:2]:
-            more = " If the column holds labels, name it with the labels option."
-            raise InvalidInput(error.code, error.detail + more) from None
+        if isinstance(error, InvalidInput) and error.code in WRONG_TYPE:
+            hint = " If the column holds labels, name it with the labels option."
+            raise InvalidInput(error.code, error.detail + hint) from None
         raise
 
 
 class Ingestion:
     def __init__(self, sheet: Sheet, options: ReadOptions, destination: Path) -> None:
-        self.sheet = sheet
-        self.options = options
-        self.destination = destination
-        self.totals = Totals([True] * len(sheet.header), options)
-        self.head = self.totals.remove(sheet.head)
-        self.survey = Survey(len(sheet.header), options)
-        self.survey.add(self.head)
+        self._sheet = sheet
+        self._options = options
+        self._destination = destination
+        self._survey = Survey(len(sheet.header), options)
 
     def run(self) -> TableProfile:
-        guess = infer(self.sheet, self.survey)
-        if self.sheet.read_all is None:
-            self._check(guess)
-            return self._write(guess, [self.head] if len(self.head) else [])
-        profile = self._try(guess)
-        self._recount_marks(guess)
-        columns = infer(self.sheet, self.survey)
-        self._check(columns)
+        # No column has a type yet, so a total may stand in any of them.
+        totals = Totals([True] * len(self._sheet.header), self._options)
+        head = totals.remove(self._sheet.head)
+        self._survey.add(head)
+        guess = decide_schema(self._sheet, self._survey)
+        if self._sheet.read_all is None:
+            self._check_marks(guess)
+            chunks = [head] if len(head) else []
+            return self._write(guess, chunks, totals)
+
+        profile = self._survey_and_write(guess)
+        self._survey_marks_again(guess)
+        columns = decide_schema(self._sheet, self._survey)
+        self._check_marks(columns)
         if profile is not None and columns == guess:
             return profile
-        return self._write(columns, self._chunks(columns))
+        totals = self._totals(columns)
+        return self._write(columns, totals.removed_from(self._sheet.chunks(columns)), totals)
 
-    def _try(self, guess: Sequence[ColumnSchema]) -> TableProfile | None:
-        """Survey the whole table, and write it for as long as its cells fit the guess."""
-        chunks = self._surveyed(self._chunks(guess))
+    def _survey_and_write(self, guess: Sequence[ColumnSchema]) -> TableProfile | None:
+        """Survey the whole table, and write it by the guess. None if a cell does not fit that."""
+        totals = self._totals(guess)
+        chunks = self._surveying(totals.removed_from(self._sheet.chunks(guess)))
         try:
-            return self._write(guess, chunks)
+            return self._write(guess, chunks, totals)
         except InvalidInput as error:
             if error.code not in MISFITS:
                 raise
-        for _ in chunks:
+        for _ in chunks:  # The rest must still be surveyed.
             pass
         return None
 
-    def _recount_marks(self, guess: Sequence[ColumnSchema]) -> None:
-        """Numbers read in bulk leave no trace of their points, which a late comma makes matter."""
-        columns = infer(self.sheet, self.survey)
-        numeric = [at for at, column in enumerate(columns) if column.type == "number"]
-        if not any(self.survey.columns[at].count((Kind.COMMA, Kind.OPEN_COMMA)) for at in numeric):
-            return
-        doubted = {at for at in numeric if guess[at].decimal != (columns[at].decimal or "")}
-        for at in doubted:
-            self.survey.columns[at] = Evidence()
-        expected = [None if at in doubted else column for at, column in enumerate(columns)]
-        totals = Totals([column.type == "number" for column in columns], self.options)
-        for chunk in totals.removed_from(self.sheet.chunks(expected)) if doubted else ():
-            self.survey.add(chunk, only=doubted)
-
-    def _chunks(self, columns: Sequence[ColumnSchema]) -> Iterator[Chunk]:
-        self.totals = Totals([column.type == "number" for column in columns], self.options)
-        return self.totals.removed_from(self.sheet.chunks(columns))
-
-    def _surveyed(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        surveyed_to = self.sheet.head.rows.max(initial=0)
+    def _surveying(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Passes the chunks on, and surveys their rows past the head."""
+        last_of_head = self._sheet.head.rows.max(initial=0)
         for chunk in chunks:
-            self.survey.add(chunk.take(slice(chunk.rows.searchsorted(surveyed_to, "right"), None)))
+            first_new = chunk.rows.searchsorted(last_of_head, "right")
+            self._survey.add(chunk.take(slice(first_new, None)))
             yield chunk
 
-    def _check(self, columns: Sequence[ColumnSchema]) -> None:
-        for column, evidence in zip(columns, self.survey.columns, strict=True):
-            check_marks(column, evidence, self.sheet.delimiter)
+    def _survey_marks_again(self, guess: Sequence[ColumnSchema]) -> None:
+        """Numbers read in bulk leave no trace of their points, which a late comma makes matter."""
+        columns = decide_schema(self._sheet, self._survey)
+        surveys = self._survey.columns
+        numeric = [at for at, column in enumerate(columns) if column.type == "number"]
+        has_commas = any(surveys[at].count((Kind.COMMA, Kind.OPEN_COMMA)) for at in numeric)
+        if not has_commas:
+            return
+        doubted = {at for at in numeric if not _has_same_mark(guess[at], columns[at])}
+        if not doubted:
+            return
+        expected: list[ColumnSchema | None] = list(columns)
+        for at in doubted:
+            surveys[at] = ColumnSurvey()
+            expected[at] = None
+        for chunk in self._totals(columns).removed_from(self._sheet.chunks(expected)):
+            self._survey.add(chunk, only=doubted)
 
-    def _write(self, columns: Sequence[ColumnSchema], chunks: Iterable[Chunk]) -> TableProfile:
-        profiler = Profiler(columns)
-        with self.destination.open("wb") as file:
+    def _totals(self, columns: Sequence[ColumnSchema]) -> Totals:
+        return Totals([column.type == "number" for column in columns], self._options)
+
+    def _check_marks(self, columns: Sequence[ColumnSchema]) -> None:
+        for column, survey in zip(columns, self._survey.columns, strict=True):
+            check_marks(column, survey, self._sheet.delimiter)
+
+    def _write(
+        self, columns: Sequence[ColumnSchema], chunks: Iterable[Chunk], totals: Totals
+    ) -> TableProfile:
+        """`totals` is what removes rows from `chunks`, and reports them once all are read."""
+        profiler = TableProfiler(columns)
+        with self._destination.open("wb") as file:
             writer = TableWriter(file, columns)
             for chunk in chunks:
                 block = to_block(chunk, enumerate(columns), verbatim_text=False)
                 profiler.add(block)
                 writer.add(block)
-            profile = self._profile(profiler)
+            profile = self._profile(profiler, totals)
             writer.finish(profile, profiler.respellings())
         return profile
 
-    def _profile(self, profiler: Profiler) -> TableProfile:
+    def _profile(self, profiler: TableProfiler, totals: Totals) -> TableProfile:
         columns = []
-        notices = [*self.sheet.notices, *self._totals_notice()]
-        described = zip(self.sheet.header, profiler.columns(), self.survey.columns, strict=True)
-        for written, column, evidence in described:
-            if trim(written) or column.missing < profiler.rows:
-                columns.append(column)
-                notices += assumptions(column, evidence, self.options)
+        notices = [*self._sheet.notices, *totals.notices()]
+        described = zip(self._sheet.header, profiler.columns(), self._survey.columns, strict=True)
+        for written_name, column, survey in described:
+            is_empty = column.missing == profiler.rows
+            if is_empty and not trim(written_name):
+                continue
+            columns.append(column)
+            notices.extend(assumptions(column, survey, self._options))
         if not profiler.rows or not columns:
             raise empty_table()
-        warnings = [*notices, *profiler.notices()]
-        return TableProfile(rows=profiler.rows, columns=columns, warnings=warnings)
+        notices.extend(profiler.notices())
+        return TableProfile(rows=profiler.rows, columns=columns, warnings=notices)
 
-    def _totals_notice(self) -> Iterator[Notice]:
-        if rows := self.totals.rows:
-            shown = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
-            message = f"Dropped as totals of other rows: row {shown}."
-            yield Notice(code="totals_dropped", message=message, count=len(rows))
+
+def _has_same_mark(guess: ColumnSchema, decided: ColumnSchema) -> bool:
+    """Two columns with no mark do not count: the bulk reader may have hidden their points."""
+    return decided.decimal is not None and guess.decimal == decided.decimal

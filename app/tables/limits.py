@@ -7,9 +7,13 @@ MAX_COLUMNS = 10_000
 MAX_CELL_CHARACTERS = 100_000
 MAX_LINE_LENGTH = 16 * MEGABYTE
 MAX_JSON_BYTES = 256 * MEGABYTE
+"""A JSON file is read whole, unlike JSON Lines."""
 MAX_UNPACKED_BYTES = 512 * MEGABYTE
-MAX_PARQUET_CELLS = 2_000_000_000
+"""A workbook is read whole too."""
 MAX_SHEET_CELLS = 20_000_000
+"""Counted from A1 to the last filled row and column, since a sheet is held as a full rectangle."""
+MAX_PARQUET_CELLS = 2_000_000_000
+"""A small file can unpack to any size."""
 
 
 def check_width(columns: int) -> None:

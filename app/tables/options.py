@@ -10,6 +10,9 @@ from pydantic import Field, field_validator
 from app.engine.base import Spec
 
 ESCAPING_CODECS = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
+"""Python knows these as encodings, but they are ways to escape text and no file is saved in one."""
+RESERVED_CHARACTERS = '"\r\n\0'
+"""These cannot separate fields."""
 DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -44,7 +47,8 @@ class ReadOptions(Spec):
         if given is None:
             return None
         character = DELIMITER_NAMES.get(given.lower(), given)
-        if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        is_one_character = len(character) == 1 and character.isascii()
+        if not is_one_character or character in RESERVED_CHARACTERS:
             raise ValueError("give one ASCII character, or tab, space, comma, semicolon or pipe")
         return character
 
@@ -52,7 +56,7 @@ class ReadOptions(Spec):
     @classmethod
     def _known_encoding(cls, name: str) -> str:
         try:
-            "a".encode(name)
+            "a".encode(name)  # Fails for a codec that is not for text, such as base64.
             if codecs.lookup(name).name in ESCAPING_CODECS:
                 raise LookupError(name)
         except (LookupError, ValueError):

@@ -7,30 +7,43 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.engine.base import Integers, Mask
-from app.engine.data.table import Block, ColumnSchema
+from app.engine.data.table import Block, ColumnSchema, Labels
 from app.errors import InvalidInput, Notice
 from app.tables.limits import MAX_CELL_CHARACTERS, cell_too_long, check_width
 from app.tables.values.cells import Cells
 from app.tables.values.spelling import trim
 
 BLOCK_CELLS = 2**20
+"""Read and stored at a time, which bounds the memory that a table of any length takes."""
 
 
 def rows_per_block(width: int) -> int:
     return max(BLOCK_CELLS // max(width, 1), 1)
 
 
+def positional_name(at: int) -> str:
+    """What a column with no name is called: c1, c2, …"""
+    return f"c{at + 1}"
+
+
 @dataclass(frozen=True, slots=True)
 class Chunk:
+    """Some rows before they have types. With a schema, `to_block` makes a `Block` of them."""
+
     columns: Sequence[Cells]
     rows: Integers
     """Each row's number in the file, from 1, as a spreadsheet would show it."""
 
     def __post_init__(self) -> None:
-        for text in (cells.text for cells in self.columns):
-            if text and max(map(len, text.values), default=0) > MAX_CELL_CHARACTERS:
-                code = max(range(len(text.values)), key=[*map(len, text.values)].__getitem__)
-                raise cell_too_long(int(self.rows[np.argmax(text.codes == code)]))
+        for cells in self.columns:
+            if cells.text is not None:
+                self._check_lengths(cells.text)
+
+    def _check_lengths(self, text: Labels) -> None:
+        longest = max(text.values, key=len, default="")
+        if len(longest) > MAX_CELL_CHARACTERS:
+            first = np.argmax(text.codes == text.values.index(longest))
+            raise cell_too_long(int(self.rows[first]))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -43,7 +56,9 @@ class Chunk:
 
     def filled_rows(self) -> Mask:
         """In a table of one column a blank row is a gap, and dropping it would shift the rest."""
-        filled = np.full(len(self), len(self.columns) == 1)
+        if len(self.columns) == 1:
+            return np.ones(len(self), bool)
+        filled = np.zeros(len(self), bool)
         for cells in self.columns:
             if filled.all():
                 break
@@ -69,7 +84,8 @@ def to_block(
             labels.append(cells.verbatim())
         else:
             labels.append(cells.to_labels(column))
-    return Block(np.array(numbers, dtype=float).reshape(len(numbers), len(chunk)).T, labels)
+    by_column = np.array(numbers, dtype=float).reshape(len(numbers), len(chunk))
+    return Block(by_column.T, labels)
 
 
 Expected = Sequence[ColumnSchema | None]
@@ -97,15 +113,16 @@ class Sheet:
     @property
     def names(self) -> list[str]:
         """A column with no name is called after its position."""
-        written = [trim(name) for name in self.header]
-        taken = set(written)
-        by_position = (f"c{number}" for number in range(1, len(written) + 1))
-        return [
-            name or (made if made not in taken else f"{made} (unnamed)")
-            for name, made in zip(written, by_position, strict=True)
-        ]
+        names = [trim(name) for name in self.header]
+        taken = set(names)
+        for at, name in enumerate(names):
+            if not name:
+                made = positional_name(at)
+                names[at] = f"{made} (unnamed)" if made in taken else made
+        return names
 
     def chunks(self, expected: Expected) -> Iterator[Chunk]:
+        """Every row, in chunks that are not empty."""
         chunks = _one_ahead(self.read_all(expected)) if self.read_all else [self.head]
         return (chunk for chunk in chunks if len(chunk))
 
@@ -115,7 +132,10 @@ def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     reader = ThreadPoolExecutor(1)
     try:
         coming = reader.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
+        while True:
+            chunk = coming.result()
+            if chunk is None:
+                return
             coming = reader.submit(next, chunks, None)
             yield chunk
     finally:

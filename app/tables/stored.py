@@ -29,6 +29,9 @@ VERSION = 1
 SIGNATURE = b"ORDTABLE"
 TRAILER = struct.Struct("<QQ8s")
 """The index's length, the version and the signature."""
+NUMBER = np.dtype("<f8")
+CODE = np.dtype("<i4")
+ALIGNMENT = 8
 
 
 class LabelPart(BaseModel):
@@ -43,7 +46,7 @@ class BlockPart(BaseModel):
     labels: list[LabelPart]
 
 
-class Index(BaseModel):
+class FileIndex(BaseModel):
     profile: TableProfile
     numbers: list[str]
     labels: list[str]
@@ -59,7 +62,8 @@ class TableWriter:
         self._blocks: list[BlockPart] = []
 
     def add(self, block: Block) -> None:
-        numbers_at = self._append(np.ascontiguousarray(block.numbers.T, "<f8").ravel().data)
+        by_column = np.ascontiguousarray(block.numbers.T, NUMBER)
+        numbers_at = self._append(by_column.ravel().data)
         labels = [self._append_labels(column) for column in block.labels]
         self._blocks.append(BlockPart(rows=len(block), numbers_at=numbers_at, labels=labels))
         if sys.platform == "linux" and len(self._blocks) > 1:
@@ -70,7 +74,7 @@ class TableWriter:
     def finish(self, profile: TableProfile, respellings: dict[str, dict[str, str]]) -> None:
         numbers = [column.name for column in self._columns if column.is_numeric]
         labels = [column.name for column in self._columns if not column.is_numeric]
-        index = Index(
+        index = FileIndex(
             profile=profile,
             numbers=numbers,
             labels=labels,
@@ -82,12 +86,16 @@ class TableWriter:
 
     def _append_labels(self, labels: Labels) -> LabelPart:
         values = orjson.dumps(labels.values)
-        codes_at = self._append(np.ascontiguousarray(labels.codes, "<i4").data)
-        return LabelPart(codes_at=codes_at, values_at=self._append(values), values_size=len(values))
+        codes_at = self._append(np.ascontiguousarray(labels.codes, CODE).data)
+        values_at = self._append(values)
+        return LabelPart(codes_at=codes_at, values_at=values_at, values_size=len(values))
 
     def _append(self, data: bytes | memoryview) -> int:
+        """Returns where the data starts."""
         start = self._file.tell()
-        self._file.write(bytes(-self._file.write(data) % 8))
+        size = self._file.write(data)
+        padding = bytes(-size % ALIGNMENT)
+        self._file.write(padding)
         return start
 
 
@@ -111,29 +119,31 @@ class StoredTable:
 
     def block(self, index: int, names: Sequence[str]) -> Block:
         part = self._index.blocks[index]
-        numbers = self._numbers
-        labels = self._labels
-        return Block(
-            self._read_numbers(part, [numbers[name] for name in names if name not in labels]),
-            [self._read_labels(part, name) for name in names if name in labels],
-        )
+        number_names = [name for name in names if name not in self._label_positions]
+        label_names = [name for name in names if name in self._label_positions]
+        numbers = self._read_numbers(part, [self._number_positions[name] for name in number_names])
+        labels = [self._read_labels(part, name) for name in label_names]
+        return Block(numbers, labels)
 
     def _read_numbers(self, part: BlockPart, positions: list[int]) -> Floats:
+        """One read spans them all, and neighbouring columns come as a view of it, with no copy."""
         if not positions:
             return np.empty((part.rows, 0))
         first = min(positions)
         stop = max(positions) + 1
-        size = 8 * part.rows
-        data = self._read(part.numbers_at + first * size, (stop - first) * size)
-        span = np.frombuffer(data, "<f8").reshape(stop - first, part.rows)
-        is_run = positions == list(range(first, stop))
-        return (span if is_run else span[np.array(positions) - first]).T
+        column_size = NUMBER.itemsize * part.rows
+        data = self._read(part.numbers_at + first * column_size, (stop - first) * column_size)
+        span = np.frombuffer(data, NUMBER).reshape(stop - first, part.rows)
+        if positions != list(range(first, stop)):
+            span = span[np.array(positions) - first]
+        return span.T
 
     def _read_labels(self, part: BlockPart, name: str) -> Labels:
-        at = part.labels[self._labels[name]]
-        data = self._read(at.codes_at, at.values_at + at.values_size - at.codes_at)
-        codes = np.frombuffer(data, "<i4", part.rows)
-        values = orjson.loads(data[-at.values_size :])
+        column = part.labels[self._label_positions[name]]
+        end = column.values_at + column.values_size
+        data = self._read(column.codes_at, end - column.codes_at)
+        codes = np.frombuffer(data, CODE, part.rows)
+        values = orjson.loads(data[-column.values_size :])
         if usual := self._index.respellings.get(name):
             return recode(codes, [usual.get(value, value) for value in values])
         return Labels(codes, values)
@@ -151,13 +161,13 @@ class StoredTable:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     @cached_property
-    def _index(self) -> Index:
+    def _index(self) -> FileIndex:
         try:
             size = self._filesystem.size(self._path) if self._mapped is None else len(self._mapped)
             end = size - TRAILER.size
             length, version, signature = TRAILER.unpack(self._read(end, TRAILER.size))
             if signature == SIGNATURE and version <= VERSION:
-                return Index.model_validate_json(bytes(self._read(end - length, length)))
+                return FileIndex.model_validate_json(bytes(self._read(end - length, length)))
         except (ValueError, struct.error):
             pass
         raise Conflict(
@@ -166,9 +176,9 @@ class StoredTable:
         )
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def _number_positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self._index.numbers)}
 
     @cached_property
-    def _labels(self) -> dict[str, int]:
+    def _label_positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self._index.labels)}

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from app.errors import Conflict, InvalidInput, OrdinateError
 from app.tables.ingest import ingest_file, ingest_rows
 from app.tables.options import ReadOptions
-from app.tables.schema import profiling
+from app.tables.schema import distinct
 from app.tables.stored import StoredTable
 
 seeded = settings(
@@ -346,7 +346,7 @@ def test_types_and_roles(files):
 
 @pytest.mark.usefixtures("small_blocks")
 def test_repeats_are_seen_past_the_tracked_values(files, monkeypatch):
-    monkeypatch.setattr(profiling, "TRACKED_VALUES", 50)
+    monkeypatch.setattr(distinct, "TRACKED_VALUES", 50)
     days = np.datetime64("2020-01-01") + np.arange(400) % 399
     assert not files.upload(beside_y(days)).columns["x"].unique
 

@@ -16,7 +16,8 @@ from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
 from app.tables.formats.separator import ONE_COLUMN, find_separator, usual_width
 from app.tables.formats.text import lines_of, open_text, open_utf8, with_newlines, wrong_encoding
-from app.tables.layout.header import SAMPLE_ROWS, find_layout, is_blank
+from app.tables.layout.grid import SAMPLE_ROWS, is_blank
+from app.tables.layout.header import find_layout
 from app.tables.limits import MEGABYTE, cell_too_long, check_width
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk, Expected, Sheet, rows_per_block

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from app.engine.data.table import ColumnSchema, loosely
 from app.errors import InvalidInput
-from app.tables.layout.header import Grid, is_blank
+from app.tables.layout.grid import Grid, is_blank
 from app.tables.options import ReadOptions
 from app.tables.values import spelling
 from app.tables.values.spelling import DATES, Kind

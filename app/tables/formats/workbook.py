@@ -15,7 +15,8 @@ import polars as pl
 from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput, Notice, TooLarge
 from app.tables.formats.frames import encode
-from app.tables.layout.header import SAMPLE_ROWS, find_layout
+from app.tables.layout.grid import SAMPLE_ROWS
+from app.tables.layout.header import find_layout
 from app.tables.limits import MAX_SHEET_CELLS, MAX_UNPACKED_BYTES, MEGABYTE, check_width
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block

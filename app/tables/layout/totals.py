@@ -1,88 +1,54 @@
-"""Rows that sum up other rows, and so are not observations."""
+"""Rows that sum up other rows, and so are not observations.
 
-import re
+A firm may be called Total and a grade Average, so a label alone is not enough: the row's numbers
+or gaps must confirm it. A last row needs no label if it is the sum of the others.
+"""
+
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from app.engine.base import Floats, Integers, Mask
+from app.errors import Notice
+from app.tables.layout.running_sum import RunningSum
+from app.tables.layout.total_labels import (
+    ANY_SUMMARY,
+    BARE_TOTAL,
+    FOOTER_ROWS,
+    STATISTIC,
+    labelled_rows,
+)
 from app.tables.options import ReadOptions
 from app.tables.sheet import Chunk
 from app.tables.values.cells import Cells
 from app.tables.values.spelling import NUMBERS, read
 
-_SUM = (
-    r"(?:grand |sub-? ?)?totals?|sum|totale|totaal|totalt|totaux|summe|gesamt\w*|итого|всего|"
-    r"合计|合計|总计|합계"
-)
-BARE_LABEL, LABEL, STATISTIC = (
-    re.compile(rf" *(?:{words}) ?:? *", re.IGNORECASE)
-    for words in (
-        _SUM,
-        rf"{_SUM}|(?:grand |sub-? ?)?totals?\b.*|.* totals?|average|mean",
-        r"min(?:imum)?|max(?:imum)?|median|count|avg|std?\.? ?(?:dev)?",
-    )
-)
-LONGEST_LABEL = 40
-TOLERANCE = 1e-3
-"""Totals are often rounded."""
-FOOTER_ROWS = 3
 ENOUGH_ROWS = 5
 """With fewer rows above it, a row may equal their sum or their mean by chance."""
+ENOUGH_COLUMNS = 3
+"""This many agreeing columns confirm a label, however many others hold rates or the like."""
+ENOUGH_UNLABELLED_COLUMNS = 2
+"""This many sums make a last row a total without a label, as does its only number being one."""
+GLANCED_VALUES = 4
+"""A column of text with no number among this many first values is not summed."""
+SHOWN_ROWS = 10
+"""How many dropped rows a warning lists."""
 
-
-class ColumnSum:
-    """One column under one decimal mark, over the rows kept so far."""
-
-    def __init__(self) -> None:
-        self.total = self.peak = 0.0
-
-    def add(self, values: Floats) -> None:
-        total = float(values.sum())
-        self.total += float(np.nansum(values)) if np.isnan(total) else total
-        # A sample bounds the peak well enough, and spares a pass over a large block.
-        sample = np.abs(values[:: len(values) // 1000 + 1])
-        self.peak = float(np.fmax.reduce(sample, initial=self.peak))
-
-    def is_summed_by(self, value: float) -> bool:
-        return abs(value - self.total) < TOLERANCE * abs(value) and abs(value) > 2 * self.peak
-
-    def summaries(self, values: Floats, rows: Integers, above: Integers) -> Mask:
-        """Which of `rows` hold a total or subtotal of the others, or at the foot a mean."""
-        others = np.nan_to_num(values)
-        others[rows] = 0
-        running = np.cumsum(others)[rows] + self.total
-        given = values[rows]
-        is_sum = _are_close(given, running) | _are_close(given, np.diff(running, prepend=0))
-        is_mean = _are_close(given, running / above) & (np.ptp(np.delete(others, rows)) > 0)
-        found: Mask = is_sum | (is_mean & _is_footer(rows, len(values), above))
-        return found & (above >= 2)
-
-    def towers(self, values: Floats, rows: Integers) -> Mask:
-        """Which of `rows` stand far above all others, as even a total that is out of date does.
-
-        The largest firm may well head a list, so a first row must also reach the others' sum.
-        """
-        others = np.delete(values, rows)
-        least = np.where(rows == 0, abs(np.nansum(others)) * (1 - TOLERANCE), 0)
-        peak = np.fmax.reduce(np.abs(others), initial=self.peak)
-        found: Mask = np.abs(values[rows]) > np.maximum(2 * peak, least)
-        return found
-
-
-Columns = list[list[tuple[ColumnSum, Floats]]]
-"""For each column that holds numbers, its values under each decimal mark that it may have."""
+SummedColumn = list[tuple[RunningSum, Floats]]
+"""For each decimal mark that a column may have, its sum so far and its values in one chunk."""
 
 
 class Totals:
-    """Removes them from a table's chunks, and remembers which they were."""
+    """Removes them from a table's chunks, which must come in order, and remembers their rows."""
 
     def __init__(self, may_be_numbers: Sequence[bool], options: ReadOptions) -> None:
-        self._may_be_numbers = may_be_numbers
         self.rows: list[int] = []
+        self._may_be_numbers = may_be_numbers
         self._options = options
         self._kept = 0
-        self._sums = [(ColumnSum(), ColumnSum()) for _ in may_be_numbers]
+        self._sums = [(RunningSum(), RunningSum()) for _ in may_be_numbers]
+        """For each column, read with a decimal point and with a decimal comma."""
 
     def removed_from(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         return (kept for kept in map(self.remove, chunks) if len(kept))
@@ -90,104 +56,126 @@ class Totals:
     def remove(self, chunk: Chunk) -> Chunk:
         if not len(chunk):
             return chunk
-        readings = map(self._readings, chunk.columns, self._may_be_numbers)
-        pairs = zip(self._sums, readings, strict=True)
-        columns = [list(zip(sums, values, strict=False)) for sums, values in pairs if values]
-        is_total = _is_labelled(chunk, LABEL)
+        columns = self._summed_columns(chunk)
         with np.errstate(all="ignore"):
-            if is_total.any() and not self._are_borne_out(chunk, columns, is_total):
-                is_total[:] = False
-            is_total |= _statistics_below(chunk, is_total)
-            self._include(columns, np.flatnonzero(~is_total[:-1]) if is_total.any() else slice(-1))
+            is_total = self._labelled_totals(chunk, columns)
             self._kept += len(chunk) - int(is_total.sum())
-            is_total[-1] |= len(chunk.columns) > 1 and self._ends_in_sums(columns)
+            # The last row joins the sums only after it has been compared with them.
+            if is_total.any():
+                _add_to_sums(columns, np.flatnonzero(~is_total[:-1]))
+            else:
+                _add_to_sums(columns, slice(-1))
+            if len(chunk.columns) > 1 and self._ends_in_sums(columns):
+                is_total[-1] = True
             if not is_total[-1]:
-                self._include(columns, slice(-1, None))
+                _add_to_sums(columns, slice(-1, None))
+        if not is_total.any():
+            return chunk
         self.rows += chunk.rows[is_total].tolist()
-        return chunk.take(~is_total) if is_total.any() else chunk
+        return chunk.take(~is_total)
 
-    def _readings(self, cells: Cells, may_be_numbers: bool) -> list[Floats]:
-        if not may_be_numbers or cells.native_dates or _starts_with_words(cells):
+    def notices(self) -> list[Notice]:
+        if not self.rows:
             return []
+        shown = [str(row) for row in self.rows[:SHOWN_ROWS]]
+        if len(self.rows) > SHOWN_ROWS:
+            shown.append("…")
+        message = f"Dropped as totals of other rows: row {', '.join(shown)}."
+        return [Notice(code="totals_dropped", message=message, count=len(self.rows))]
+
+    def _summed_columns(self, chunk: Chunk) -> list[SummedColumn]:
+        columns = []
+        for at, cells in enumerate(chunk.columns):
+            if self._may_be_numbers[at] and _looks_like_numbers(cells):
+                values = self._values_by_mark(cells)
+                columns.append(list(zip(self._sums[at], values, strict=False)))
+        return columns
+
+    def _values_by_mark(self, cells: Cells) -> list[Floats]:
+        """With a decimal point and, if that makes a difference, with a decimal comma."""
         readings = cells.readings(self._options.missing, self._options.date_format)
-        points = [r.first if r.kind in NUMBERS else np.nan for r in readings]
-        commas = [r.second if r.kind in NUMBERS else np.nan for r in readings]
-        return [
-            cells.merged(values) for values in ([points] if points == commas else [points, commas])
-        ]
+        points = [each.first if each.kind in NUMBERS else np.nan for each in readings]
+        commas = [each.second if each.kind in NUMBERS else np.nan for each in readings]
+        if points == commas:
+            return [cells.merged(points)]
+        return [cells.merged(points), cells.merged(commas)]
 
-    def _include(self, columns: Columns, rows: Integers | slice) -> None:
-        for column in columns:
-            for running, values in column:
-                running.add(values[rows])
+    def _labelled_totals(self, chunk: Chunk, columns: list[SummedColumn]) -> Mask:
+        """The labelled rows of a chunk stand or fall together."""
+        labelled = labelled_rows(chunk, ANY_SUMMARY)
+        if labelled.any() and self._are_confirmed(chunk, columns, labelled):
+            return labelled | _closing_statistics(chunk, labelled)
+        return np.zeros(len(chunk), bool)
 
-    def _are_borne_out(self, chunk: Chunk, columns: Columns, labelled: Mask) -> bool:
-        """A firm may be called Total and a grade Average, so the label alone is not enough."""
+    def _are_confirmed(self, chunk: Chunk, columns: list[SummedColumn], labelled: Mask) -> bool:
+        """Whether most of the labelled rows are the summaries that they claim to be."""
         if labelled.all():
             return self._ends_in_sums(columns)
         rows = np.flatnonzero(labelled)
         above = rows - np.arange(len(rows)) + self._kept
-        is_edge = _is_footer(rows, len(chunk), above) | ((above == 0) & (len(chunk) > ENOUGH_ROWS))
+        is_footer = (rows >= len(chunk) - FOOTER_ROWS) & (above >= ENOUGH_ROWS)
+        is_top = (above == 0) & (len(chunk) > ENOUGH_ROWS)
         # Only the word alone, at an end of the table, may go without an exact sum.
-        is_likely = is_edge & _is_labelled(chunk, BARE_LABEL)[rows]
-        agreeing, filled = np.zeros((2, len(rows)), int)
+        is_likely = (is_footer | is_top) & labelled_rows(chunk, BARE_TOTAL)[rows]
+
+        agreeing = np.zeros(len(rows), int)
+        filled = np.zeros(len(rows), int)
         for column in columns:
-            exact = [s.summaries(values, rows, above) for s, values in column]
-            rough = [s.towers(values, rows) & is_likely for s, values in column]
-            agreeing += np.any([*exact, *rough], axis=0)
-            filled += np.any([~np.isnan(values[rows]) for _, values in column], axis=0)
-        is_summary = (agreeing > 0) & ((2 * agreeing >= filled) | (agreeing > 2))
-        is_summary |= _has_unusual_gap(chunk, labelled) & is_likely & (above > 0)
-        return bool(2 * is_summary.sum() > len(rows))
+            agrees = np.zeros(len(rows), bool)
+            is_filled = np.zeros(len(rows), bool)
+            for running, values in column:
+                agrees |= running.summaries(values, rows, above, is_footer)
+                agrees |= running.towers(values, rows) & is_likely
+                is_filled |= ~np.isnan(values[rows])
+            agreeing += agrees
+            filled += is_filled
 
-    def _ends_in_sums(self, columns: Columns) -> bool:
-        """Whatever its label, a last row that is the sum of the others."""
-        ends = [[(running, float(values[-1])) for running, values in column] for column in columns]
-        agreeing = sum(any(running.is_summed_by(value) for running, value in end) for end in ends)
-        filled = sum(any(value == value for _, value in end) for end in ends)
-        return self._kept > ENOUGH_ROWS and agreeing >= max(min(filled, 2), 1)
+        half_agree = (agreeing > 0) & (agreeing >= filled / 2)
+        by_numbers = half_agree | (agreeing >= ENOUGH_COLUMNS)
+        by_gaps = _has_unusual_gap(chunk, labelled) & is_likely & (above > 0)
+        return bool(np.count_nonzero(by_numbers | by_gaps) > len(rows) / 2)
+
+    def _ends_in_sums(self, columns: list[SummedColumn]) -> bool:
+        """Whether the last row, whatever its label, is the sum of those kept so far."""
+        if self._kept <= ENOUGH_ROWS:
+            return False
+        agreeing = 0
+        filled = 0
+        for column in columns:
+            if any(running.is_summed_by(float(values[-1])) for running, values in column):
+                agreeing += 1
+            if any(not math.isnan(values[-1]) for _, values in column):
+                filled += 1
+        return agreeing > 0 and agreeing >= min(filled, ENOUGH_UNLABELLED_COLUMNS)
 
 
-def _are_close(values: Floats, summaries: Floats) -> Mask:
-    close: Mask = np.abs(values - summaries) < TOLERANCE * np.abs(summaries)
-    return close
+def _add_to_sums(columns: list[SummedColumn], rows: Integers | slice) -> None:
+    for column in columns:
+        for running, values in column:
+            running.add(values[rows])
 
 
-def _is_footer(rows: Integers, height: int, above: Integers) -> Mask:
-    return (rows >= height - FOOTER_ROWS) & (above >= ENOUGH_ROWS)
+def _looks_like_numbers(cells: Cells) -> bool:
+    if cells.native_dates:
+        return False
+    if cells.native is not None or cells.text is None:
+        return True
+    return any(read(text).kind in NUMBERS for text in cells.text.values[:GLANCED_VALUES])
 
 
 def _has_unusual_gap(chunk: Chunk, labelled: Mask) -> Mask:
     """For each labelled row, whether it is empty where no other row is."""
     found = np.zeros(int(labelled.sum()), bool)
-    for filled in (cells.is_filled() for cells in chunk.columns):
+    for cells in chunk.columns:
+        filled = cells.is_filled()
         if filled[~labelled].all():
             found |= ~filled[labelled]
     return found
 
 
-def _starts_with_words(cells: Cells) -> bool:
-    if cells.native is not None or cells.text is None:
-        return False
-    return not any(read(text).kind in NUMBERS for text in cells.text.values[:4])
-
-
-def _statistics_below(chunk: Chunk, is_total: Mask) -> Mask:
-    """Rows such as Min and Max that end the table, right under a total."""
-    found = np.zeros(len(chunk), bool)
-    if is_total.any():
-        is_footer = (is_total | _is_labelled(chunk, STATISTIC))[::-1]
-        found = np.logical_or.accumulate(is_total & np.logical_and.accumulate(is_footer)[::-1])
-    return found
-
-
-def _is_labelled(chunk: Chunk, label: re.Pattern[str]) -> Mask:
-    found = np.zeros(len(chunk), bool)
-    for text in (cells.text for cells in chunk.columns if cells.text):
-        # Values are listed as they appear, so in a column of names a footer's come last.
-        count = len(text.values)
-        looked_at = (*range(min(count, 1000)), *range(max(count - FOOTER_ROWS, 1000), count))
-        short = (code for code in looked_at if len(text.values[code]) <= LONGEST_LABEL)
-        if codes := [code for code in short if label.fullmatch(text.values[code])]:
-            found |= np.isin(text.codes, codes)
+def _closing_statistics(chunk: Chunk, is_total: Mask) -> Mask:
+    """The rows from a total to the end, where only rows such as Min and Max follow it."""
+    is_summary = is_total | labelled_rows(chunk, STATISTIC)
+    only_summaries_follow = np.logical_and.accumulate(is_summary[::-1])[::-1]
+    found: Mask = np.logical_or.accumulate(is_total & only_summaries_follow)
     return found

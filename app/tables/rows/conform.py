@@ -12,7 +12,7 @@ from app.tables.layout.totals import Totals
 from app.tables.options import ReadOptions
 from app.tables.rows.json_rows import RowReader
 from app.tables.rows.matching import positions, sheet_positions
-from app.tables.schema.inference import Style, file_style, is_unsettled, restyle
+from app.tables.schema.style import Style, file_style, is_unsettled, restyle
 from app.tables.schema.survey import Survey
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, to_block
 from app.tables.values.cells import Cells

@@ -1,28 +1,48 @@
-"""How people write dates. A moment is a count of seconds from 1970, in UTC if no zone is given."""
+"""How people write dates. A moment is a count of seconds from 1970, in UTC if no zone is given.
+
+Each parser gives NaN for a text that is not in its spelling. All but `iso_moment` and
+`by_pattern` take lower case.
+"""
 
 import math
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 
 Fields = tuple[int, int, int]
+"""The three numbers of a date, in the order in which they are written."""
 
 DAY_FIRST = "%d/%m/%Y"
 MONTH_FIRST = "%m/%d/%Y"
 EARLIEST = -62_135_596_800
 LATEST = 253_402_300_799.9999
 """The years 1 to 9999."""
+CENTURY_PIVOT = 69
+"""As in POSIX, two-digit years run from 1969 to 2068."""
 
-_MONTH_NAMES = "january february march april may june july august september october november"
+# Spelled out, because the `calendar` module's names follow the server's locale.
+_MONTH_NAMES = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
 _MONTHS = {
     spelling: number
-    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
+    for number, name in enumerate(_MONTH_NAMES, 1)
     for spelling in (name, name[:3], name[:4])
 }
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9].*)?|[0-9]{8}T[0-9].*")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_WITH_TIME = re.compile(r"(.{6,40}?)(?:t|,? +| at )(\d\d?[:.]\d\d(?![0-9]).*)")
+_WITH_TIME = re.compile(r"(?P<day>.{6,40}?)(?:t|,? +| at )(?P<time>\d\d?[:.]\d\d(?![0-9]).*)")
 _TIME = re.compile(
     r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[+-]\d\d(?::?\d\d)?)?"
@@ -30,6 +50,7 @@ _TIME = re.compile(
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"\d{4}|\d\d"
+# 2024/01/31, 31 Jan 2024 and Jan 31, 2024.
 _SETTLED = [
     re.compile(_WEEKDAY + spelling)
     for spelling in (
@@ -44,6 +65,7 @@ _OPEN = re.compile(
     rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<year>{_YEAR})"
 )
 _SHORT_FIELDS = re.compile(r"\D*(?P<year>\d\d)[/.] ?(?P<month>\d\d?)[/.] ?(?P<day>\d\d?)(?!\d)")
+# 2024-03, and 03/2024 or March 2024.
 _WHOLE_MONTH = [
     re.compile(spelling)
     for spelling in (
@@ -54,9 +76,10 @@ _WHOLE_MONTH = [
 
 
 def iso_moment(text: str) -> float:
-    """NaN if it is not ISO 8601. The functions below give NaN likewise, and take lower case."""
+    if not _ISO.fullmatch(text):
+        return math.nan
     try:
-        return _seconds(datetime.fromisoformat(text)) if _ISO.fullmatch(text) else math.nan
+        return _seconds(datetime.fromisoformat(text))
     except ValueError:
         return math.nan
 
@@ -64,7 +87,38 @@ def iso_moment(text: str) -> float:
 def split_time(text: str) -> tuple[str, float]:
     """The day, and the seconds that its time of day and zone add to it."""
     match = _WITH_TIME.fullmatch(text)
-    return (match[1], time_of_day(match[2])) if match else (text, 0.0)
+    if match is None:
+        return text, 0.0
+    return match["day"], time_of_day(match["time"])
+
+
+@lru_cache(maxsize=2048)  # Room for every minute of a day.
+def time_of_day(text: str) -> float:
+    """Seconds from midnight in UTC, which a zone may put before or after the day itself."""
+    fields = _TIME.fullmatch(text)
+    if fields is None:
+        return math.nan
+    hour = int(fields["hour"])
+    minute = int(fields["minute"])
+    second = float(fields["second"] or 0)
+    last_hour = 12 if fields["half"] else 24
+    if hour > last_hour or minute > 59 or second >= 61:  # 24:00 and a leap second are allowed.
+        return math.nan
+    if fields["half"] == "am":
+        hour = hour % 12
+    elif fields["half"] == "pm":
+        hour = hour % 12 + 12
+    if fields["zone"]:
+        minute -= _minutes_ahead(fields["zone"])
+    return 3600 * hour + 60 * minute + second
+
+
+def _minutes_ahead(zone: str) -> int:
+    """Of a zone such as +02, +0200 or -03:30."""
+    hours = int(zone[1:3])
+    minutes = int(zone[3:].lstrip(":") or 0)
+    offset = 60 * hours + minutes
+    return offset if zone.startswith("+") else -offset
 
 
 def settled_day(text: str) -> float:
@@ -78,7 +132,8 @@ def both_orders(text: str) -> tuple[float, float]:
     if match is None:
         return math.nan, math.nan
     fields = match.groupdict()
-    return _midnight(fields), _midnight(fields | {"day": fields["month"], "month": fields["day"]})
+    swapped = fields | {"day": fields["month"], "month": fields["day"]}
+    return _midnight(fields), _midnight(swapped)
 
 
 def may_start_with_year(text: str) -> bool:
@@ -93,27 +148,6 @@ def year_first_fields(text: str) -> Fields | None:
     if match is None or math.isnan(_midnight(match.groupdict())):
         return None
     return int(match["year"]), int(match["month"]), int(match["day"])
-
-
-def show_day_first(days: Iterable[Fields]) -> bool:
-    """Whether different dates, which all fit year first too, show by order or span that it is not.
-
-    Days range more widely than years do, except in series of the first or last of a month.
-    """
-    written = list(days)
-    firsts, months, lasts = zip(*written, strict=True)
-    spread = max(firsts) - min(firsts)
-    rival = max(lasts) - min(lasts)
-    is_wider = (spread > 2 * rival or spread >= 29 > rival) and max(lasts) not in (1, 30, 31)
-    by_day = _is_ordered([day[::-1] for day in written])
-    by_year = _is_ordered(written)
-    if by_day != by_year and (is_wider or len(written) > 5):
-        return by_day or (len(written) <= 5 and spread >= 14)
-    return is_wider and (spread >= 7 or len(set(months)) == 1)
-
-
-def _is_ordered(days: list[Fields]) -> bool:
-    return sorted(days) in (days, days[::-1])
 
 
 def whole_month(text: str) -> float:
@@ -135,8 +169,13 @@ def by_pattern(text: str, pattern: str) -> float:
 @lru_cache(maxsize=64)
 def puts_day_first(pattern: str | None) -> bool | None:
     """None if the pattern does not start with a day and a month in digits."""
-    match = re.match(r"%(d)\W+%m|%m\W+%d", pattern or "")
-    return None if match is None else bool(match[1])
+    if pattern is None:
+        return None
+    if re.match(r"%d\W+%m", pattern):
+        return True
+    if re.match(r"%m\W+%d", pattern):
+        return False
+    return None
 
 
 def iso_text(seconds: float) -> str:
@@ -159,7 +198,7 @@ def _first_match(spellings: list[re.Pattern[str]], text: str) -> float:
 def _midnight(fields: dict[str, str]) -> float:
     year = int(fields["year"])
     if len(fields["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # POSIX's pivot
+        year += 2000 if year < CENTURY_PIVOT else 1900
     try:
         month = _MONTHS.get(fields["month"]) or int(fields["month"])
         return datetime(year, month, int(fields.get("day", 1)), tzinfo=UTC).timestamp()
@@ -167,22 +206,7 @@ def _midnight(fields: dict[str, str]) -> float:
         return math.nan
 
 
-@lru_cache(maxsize=2048)
-def time_of_day(text: str) -> float:
-    if not (fields := _TIME.fullmatch(text)):
-        return math.nan
-    hour = int(fields["hour"])
-    minute = int(fields["minute"])
-    second = float(fields["second"] or 0)
-    if hour > (12 if fields["half"] else 24) or minute > 59 or second >= 61:
-        return math.nan
-    if fields["half"]:
-        hour = hour % 12 + 12 * (fields["half"] == "pm")
-    if zone := fields["zone"]:
-        ahead = 60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0)
-        minute -= ahead if zone[0] == "+" else -ahead
-    return 3600 * hour + 60 * minute + second
-
-
 def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.timestamp()
