@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,16 @@ def split_columns(block: Block, columns: Sequence[ColumnSchema]) -> list[Floats 
     return [next(numbers) if column.is_numeric else next(labels) for column in columns]
 
 
+class _Expanded(NamedTuple):
+    """A feature that is not copied as one number, and so encodes itself."""
+
+    feature: DateInput | CategoryInput
+    terms: slice
+    """Its encoded columns."""
+    place: int
+    """Among a block's numbers if its column is numeric, and otherwise among the labels."""
+
+
 class Encoding(Learned):
     inputs: list[Input]
     """One for each feature, in order."""
@@ -36,13 +48,15 @@ class Encoding(Learned):
     @cached_property
     def owners(self) -> Integers:
         """The index of the feature behind each encoded column."""
-        return np.repeat(np.arange(len(self.inputs)), [len(f.terms) for f in self.inputs])
+        widths = [len(feature.terms) for feature in self.inputs]
+        return np.repeat(np.arange(len(self.inputs)), widths)
 
     @cached_property
     def continuous(self) -> Mask:
         """Which encoded columns a basis may expand: numbers and date trends, not indicators."""
-        measured = np.array([not isinstance(f, CategoryInput) for f in self.inputs])
-        continuous: Mask = (np.diff(self.owners, prepend=-1) > 0) & measured[self.owners]
+        is_category = np.array([isinstance(feature, CategoryInput) for feature in self.inputs])
+        is_first_of_feature = np.diff(self.owners, prepend=-1) > 0
+        continuous: Mask = is_first_of_feature & ~is_category[self.owners]
         return continuous
 
     def encode(self, block: Block, *, complete: bool = False) -> Floats:
@@ -53,14 +67,16 @@ class Encoding(Learned):
         if self._only_numbers and (complete or not np.isnan(block.numbers).any()):
             return block.numbers
         encoded = np.empty((len(block), len(self.terms)), order="F")
-        encoded[:, self._number_terms] = self._filled(block.numbers[:, self._number_cells])
-        for feature, terms, place in self._others:
+        encoded[:, self._number_terms] = self._filled(block.numbers[:, self._number_places])
+        for feature, terms, place in self._expanded:
             cells = block.numbers[:, place] if feature.column.is_numeric else block.labels[place]
             encoded[:, terms] = feature.encode(cells)  # type: ignore[arg-type]
         return encoded
 
     def pieces(self, rows: int) -> Iterator[slice]:
-        step = max(1, PIECE_CELLS // max(1, len(self.terms)))
+        """Runs of rows that encode to at most PIECE_CELLS numbers each."""
+        width = max(1, len(self.terms))
+        step = max(1, PIECE_CELLS // width)
         return (slice(start, start + step) for start in range(0, rows, step))
 
     def split(self, block: Block) -> Iterable[Block]:
@@ -75,6 +91,7 @@ class Encoding(Learned):
 
     @cached_property
     def _is_number(self) -> Mask:
+        """Which features are plain numbers."""
         return np.array([isinstance(feature, NumberInput) for feature in self.inputs])
 
     @cached_property
@@ -87,23 +104,25 @@ class Encoding(Learned):
 
     @cached_property
     def _number_terms(self) -> Integers:
+        """Where the plain numbers are among the encoded columns."""
         return np.flatnonzero(self._is_number[self.owners])
 
     @cached_property
-    def _number_cells(self) -> Integers:
-        return np.flatnonzero(self._is_number[[column.is_numeric for column in self.columns]])
+    def _number_places(self) -> Integers:
+        """Where the plain numbers are in `Block.numbers`, which also holds dates and codes."""
+        is_numeric = [column.is_numeric for column in self.columns]
+        return np.flatnonzero(self._is_number[is_numeric])
 
     @cached_property
-    def _others(self) -> list[tuple[DateInput | CategoryInput, slice, int]]:
-        """Each date and category, with its encoded columns and its place in a block."""
-        others = []
+    def _expanded(self) -> list[_Expanded]:
+        expanded = []
+        number_places = count()
+        label_places = count()
         start = 0
-        places = {True: 0, False: 0}
         for feature in self.inputs:
+            place = next(number_places if feature.column.is_numeric else label_places)
             end = start + len(feature.terms)
-            numeric = feature.column.is_numeric
             if not isinstance(feature, NumberInput):
-                others.append((feature, slice(start, end), places[numeric]))
+                expanded.append(_Expanded(feature, slice(start, end), place))
             start = end
-            places[numeric] = places[numeric] + 1
-        return others
+        return expanded

@@ -12,10 +12,14 @@ from app.engine.data.table import ColumnSchema, Labels, loosely
 DAY = 86_400.0
 YEAR = 365.25 * DAY
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_WEEKDAY_OF_DAY_ZERO = WEEKDAYS.index("Thursday")  # 1 January 1970
 
 Cycle = Literal["year", "week", "day"]
 _PERIODS = {"year": YEAR, "day": DAY}
+# The second harmonic lets a cycle be lopsided, or peak twice.
 _HARMONICS = (1, 2)
+# Waves are rounded so that sin(π) is a true zero, which standardising cannot blow up.
+_WAVE_DECIMALS = 12
 
 
 class _Measured(Learned):
@@ -47,36 +51,44 @@ class DateInput(_Measured):
     @property
     def terms(self) -> list[str]:
         name = self.column.name
-        return [name, *(f"{name}:{term}" for cycle in self.cycles for term in _names(cycle))]
+        seasonal = [f"{name}:{term}" for cycle in self.cycles for term in _cycle_names(cycle)]
+        return [name, *seasonal]
 
     def encode(self, values: Floats) -> Floats:
         gaps = np.isnan(values)
         seconds = np.where(gaps, self.mean, values)
-        terms = np.column_stack([seconds / DAY, *(_seasonal(c, seconds) for c in self.cycles)])
+        seasonal = [_cycle_terms(cycle, seconds) for cycle in self.cycles]
+        terms = np.column_stack([seconds / DAY, *seasonal])
         if self.cycles and gaps.any():
             # An unknown date is at no particular point of a cycle.
-            terms[gaps, 1:] = [
-                1 / 7 if cycle == "week" else 0.0 for cycle in self.cycles for _ in _names(cycle)
-            ]
+            terms[gaps, 1:] = np.concatenate([_cycle_averages(cycle) for cycle in self.cycles])
         return terms
 
     def show(self, value: float) -> str:
         return str(np.datetime64(round(value), "s")).removesuffix("T00:00:00")
 
 
-def _names(cycle: Cycle) -> list[str]:
+def _cycle_names(cycle: Cycle) -> list[str]:
     if cycle == "week":
         return WEEKDAYS[1:]
     return [f"{wave}({k}/{cycle})" for wave in ("sin", "cos") for k in _HARMONICS]
 
 
-def _seasonal(cycle: Cycle, seconds: Floats) -> Floats:
+def _cycle_terms(cycle: Cycle, seconds: Floats) -> Floats:
+    """An indicator for each weekday but Monday; or sines, then cosines."""
     if cycle == "week":
-        weekday = (seconds // DAY + 3) % 7  # 1970 began on a Thursday
-        return np.eye(7)[weekday.astype(np.intp), 1:]
-    angles = np.outer(seconds % _PERIODS[cycle] / _PERIODS[cycle] * 2 * np.pi, _HARMONICS)
-    # Rounded so that sin(π) is a true zero, which standardising cannot blow up.
-    return np.hstack([np.sin(angles), np.cos(angles)]).round(12)
+        weekday = (seconds // DAY + _WEEKDAY_OF_DAY_ZERO) % len(WEEKDAYS)
+        return np.eye(len(WEEKDAYS))[weekday.astype(np.intp), 1:]
+    period = _PERIODS[cycle]
+    turns = seconds % period / period
+    angles = np.outer(turns * 2 * np.pi, _HARMONICS)
+    return np.hstack([np.sin(angles), np.cos(angles)]).round(_WAVE_DECIMALS)
+
+
+def _cycle_averages(cycle: Cycle) -> Floats:
+    """Each term's mean over a whole cycle."""
+    average = 1 / len(WEEKDAYS) if cycle == "week" else 0.0
+    return np.full(len(_cycle_names(cycle)), average)
 
 
 class CategoryInput(Learned):
@@ -93,16 +105,23 @@ class CategoryInput(Learned):
 
     @property
     def terms(self) -> list[str]:
-        slots = [*self.levels, *["(other)"] * bool(self.pooled), *["(missing)"] * self.gaps]
+        slots = list(self.levels)
+        if self.pooled:
+            slots.append("(other)")
+        if self.gaps:
+            slots.append("(missing)")
         return [f"{self.column.name}={slot}" for slot in slots[1:]]
 
     def encode(self, values: Labels | Floats) -> Floats:
+        """An unseen value joins the pool. What has no slot takes the training average."""
         labels = as_labels(values)
-        average = len(self.shares)
-        unseen = len(self.levels) if self.pooled else average
-        slots = [unseen if slot is None else slot for slot in map(self.slot_of, labels.values)]
-        slots.append(average - 1 if self.gaps else average)
-        slot_of_row: Integers = np.array(slots)[labels.codes]
+        average = len(self.shares)  # the row of `_indicators` after those of the slots
+        unseen_slot = len(self.levels) if self.pooled else average
+        gap_slot = len(self.shares) - 1 if self.gaps else average
+        known_slots = map(self.slot_of, labels.values)
+        slot_of_code = [unseen_slot if slot is None else slot for slot in known_slots]
+        slot_of_code.append(gap_slot)  # where a gap's code, −1, finds it
+        slot_of_row: Integers = np.array(slot_of_code)[labels.codes]
         return self._indicators[slot_of_row]
 
     def slot_of(self, value: str) -> int | None:
@@ -119,12 +138,21 @@ class CategoryInput(Learned):
     def _loose_slots(self) -> dict[str, int]:
         """Of levels that differ only in case, the commonest stands for other spellings."""
         pool = len(self.levels)
-        ranked = sorted(self._slots.items(), key=lambda e: (e[1] != pool, self.shares[e[1]]))
-        return {loosely(value): slot for value, slot in ranked}
+
+        def precedence(value: str) -> tuple[bool, float]:
+            slot = self._slots[value]
+            has_own_level = slot != pool
+            return has_own_level, self.shares[slot]
+
+        # In rising order, since a later entry replaces an earlier one.
+        ranked = sorted(self._slots, key=precedence)
+        return {loosely(value): self._slots[value] for value in ranked}
 
     @cached_property
     def _indicators(self) -> Floats:
-        return np.vstack([np.eye(len(self.shares)), self.shares])[:, 1:].copy()
+        """The encoded row of each slot, and last their average in training."""
+        rows = np.vstack([np.eye(len(self.shares)), self.shares])
+        return rows[:, 1:].copy()
 
 
 def as_labels(values: Labels | Floats) -> Labels:
@@ -134,7 +162,8 @@ def as_labels(values: Labels | Floats) -> Labels:
     distinct, codes = np.unique(values, return_inverse=True)
     known = distinct[~np.isnan(distinct)] + 0.0  # adding zero turns -0.0 into 0.0
     names = [repr(value).removesuffix(".0") for value in known.tolist()]
-    return Labels(np.where(codes < len(known), codes, -1), names)
+    is_known = codes < len(known)  # NaN sorts last
+    return Labels(np.where(is_known, codes, -1), names)
 
 
 Input = Annotated[NumberInput | DateInput | CategoryInput, Field(discriminator="kind")]

@@ -114,11 +114,13 @@ class Table(Protocol):
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
     """One block that lists only the label values that its rows use."""
-    labels = [_join_labels(pieces) for pieces in zip(*(b.labels for b in blocks), strict=True)]
-    return Block(np.concatenate([block.numbers for block in blocks]), labels)
+    numbers = np.concatenate([block.numbers for block in blocks])
+    pieces_by_column = zip(*(block.labels for block in blocks), strict=True)
+    return Block(numbers, [_join_labels(pieces) for pieces in pieces_by_column])
 
 
 def _join_labels(pieces: Iterable[Labels]) -> Labels:
+    """Each piece has codes of its own, so the values are numbered afresh as they are met."""
     code_of: dict[str, int] = {}
     codes = []
     for piece in pieces:
@@ -142,8 +144,8 @@ def match_name(wanted: str, names: Sequence[str]) -> str | None:
         return wanted
     matches = [name for name in names if loosely(name) == loosely(wanted)]
     if len(matches) > 1:
+        choices = " or ".join(map(repr, matches))
         raise InvalidInput(
-            "ambiguous_column",
-            f"{wanted!r} could mean {' or '.join(map(repr, matches))}; spell it exactly.",
+            "ambiguous_column", f"{wanted!r} could mean {choices}; spell it exactly."
         )
     return matches[0] if matches else None
