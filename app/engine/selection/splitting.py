@@ -11,6 +11,7 @@ from app.engine.selection.planning import Plan
 from app.engine.selection.validation import unplaced_rows
 from app.errors import InvalidInput
 
+# Rows are counted in steps, since bincount would widen every part number to 64 bits at once.
 _COUNTING_STEP = 2**20
 
 
@@ -19,33 +20,44 @@ def partition_rows(plan: Plan, table: Table) -> Partition:
     labelled = _labelled(table, plan.target.name) if plan.target.missing else slice(None)
     keys = _keys(plan, table, labelled)
     rng = np.random.default_rng(plan.recipe.seed)
-    parts = validation.deal(plan.shape.rows, keys, plan.tunes, rng)
-    sizes = _sizes(parts, plan.shape.parts)
+    parts = validation.assign_parts(plan.shape.rows, keys, plan.tunes, rng)
+    sizes = _part_sizes(parts, plan.shape.parts)
     served, folds = validation.arrange(plan.tunes)
-    filled = [fold for fold in folds if _is_usable(fold, sizes, plan)]
-    if folds and not filled:
+    usable = [fold for fold in folds if _is_usable(fold, sizes, plan)]
+    if folds and not usable:
         raise InvalidInput(
             "invalid_validation",
             f"Column {validation.key_column!r} has too few different values to split by.",
         )
     if plan.target.missing:
-        dealt = parts
+        labelled_parts = parts
         parts = np.full(table.profile.rows, DROPPED, dtype=np.int16)
-        parts[labelled] = dealt
-    return Partition(parts, sizes, served, filled, validation.in_time_order)
+        parts[labelled] = labelled_parts
+    return Partition(parts, sizes, served, usable, validation.in_time_order)
 
 
 def groups_of(plan: Plan, table: Table, rows: Integers) -> Integers | None:
     """The validation group of each of these rows, numbered from 0."""
-    keys = None if plan.validation.in_time_order else _keys(plan, table, rows)
-    return None if keys is None else np.unique(keys, return_inverse=True)[1]
+    if plan.validation.in_time_order:
+        return None
+    keys = _keys(plan, table, rows)
+    if keys is None:
+        return None
+    _, groups = np.unique(keys, return_inverse=True)
+    return groups
 
 
 def _is_usable(fold: Fold, sizes: list[int], plan: Plan) -> bool:
-    """Rows that share a moment stay together, which can leave a period empty, or leave a past
-    of one moment, which tuning cannot split."""
-    train, held = (sum(sizes[part] > 0 for part in side) for side in fold)
-    return held > 0 and train > (plan.tunes and plan.validation.in_time_order)
+    """Whether the fold has rows to score, and enough parts with rows to train on.
+
+    Rows that share a moment stay together. That can leave a period empty, or leave a past of one
+    moment, which tuning cannot split.
+    """
+    splits_the_past = plan.tunes and plan.validation.in_time_order
+    parts_needed = 2 if splits_the_past else 1
+    training_parts = [part for part in fold.train if sizes[part]]
+    has_held_rows = any(sizes[part] for part in fold.held)
+    return has_held_rows and len(training_parts) >= parts_needed
 
 
 def _column(table: Table, name: str) -> Iterator[Block]:
@@ -53,21 +65,30 @@ def _column(table: Table, name: str) -> Iterator[Block]:
 
 
 def _labelled(table: Table, target: str) -> Mask:
+    """Which rows have a target."""
     return np.concatenate([~np.isnan(block.numbers[:, 0]) for block in _column(table, target)])
 
 
 def _keys(plan: Plan, table: Table, rows: Mask | Integers | slice) -> Floats | None:
-    if (name := plan.validation.key_column) is None:
+    """These rows' groups or times as numbers, if the validation has a column for them."""
+    name = plan.validation.key_column
+    if name is None:
         return None
     column = join_blocks(list(_column(table, name))).take(rows)
-    keys = column.labels[0].codes.astype(np.float64) if column.labels else column.numbers[:, 0]
-    if gaps := int(np.count_nonzero(keys < 0 if column.labels else np.isnan(keys))):
-        raise unplaced_rows(name, gaps)
+    keys: Floats
+    if column.labels:
+        keys = column.labels[0].codes.astype(np.float64)
+        gaps = np.count_nonzero(keys < 0)
+    else:
+        keys = column.numbers[:, 0]
+        gaps = np.count_nonzero(np.isnan(keys))
+    if gaps:
+        raise unplaced_rows(name, int(gaps))
     return keys
 
 
-def _sizes(parts: PartNumbers, count: int) -> list[int]:
-    """In steps, since bincount would widen every part number to 64 bits at once."""
-    steps = range(0, len(parts), _COUNTING_STEP)
-    counts = [np.bincount(parts[at : at + _COUNTING_STEP], minlength=count) for at in steps]
-    return [int(size) for size in np.sum(counts, axis=0)]
+def _part_sizes(parts: PartNumbers, count: int) -> list[int]:
+    sizes = np.zeros(count, dtype=np.int64)
+    for start in range(0, len(parts), _COUNTING_STEP):
+        sizes += np.bincount(parts[start : start + _COUNTING_STEP], minlength=count)
+    return [int(size) for size in sizes]

@@ -1,5 +1,11 @@
-"""Ways to keep rows out of a fit in order to score it. Each deals the rows into parts."""
+"""Ways to keep rows out of a fit in order to score it.
 
+Each assigns every row to a numbered part, and makes its folds of whole parts. Where a fit `tunes`
+its options, the parts are finer, so that a fold's training rows can be split again in the same way:
+with groups kept whole, and the past first.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, Self
 
@@ -18,13 +24,17 @@ from app.engine.data.partition import (
 from app.errors import InvalidInput
 
 MAX_FOLDS = 1000
+# When tuning, so that even the first fold, whose past is one period, has two inner folds.
 _PARTS_PER_PERIOD = 3
+_MIN_TRAINING_ROWS = 2
+# A share of the rows is rounded to this many decimals first, so that 0.07 of 100 is 7 and not 8.
+_SHARE_DECIMALS = 6
 
 
 class _Validation(Spec):
     @property
     def key_column(self) -> str | None:
-        """The column whose values `deal` needs."""
+        """The column whose values `assign_parts` needs."""
         return None
 
     @property
@@ -44,10 +54,10 @@ class _Validation(Spec):
         """The parts that the served model is fitted on, and the folds."""
         raise NotImplementedError
 
-    def deal(
+    def assign_parts(
         self, rows: int, keys: Floats | None, tunes: bool, rng: np.random.Generator
     ) -> PartNumbers:
-        """Each row's part."""
+        """Each row's part. The `keys` are the rows' values of `key_column`, if there is one."""
         raise NotImplementedError
 
 
@@ -74,11 +84,11 @@ class KFold(_Validation):
         bundles = _bundles(self.folds, self._parts_per_fold(tunes))
         return sum(bundles, ()), each_against_the_rest(bundles)
 
-    def deal(
+    def assign_parts(
         self, rows: int, keys: Floats | None, tunes: bool, rng: np.random.Generator
     ) -> PartNumbers:
         if keys is not None:
-            return self._deal_groups(keys, tunes, rng)
+            return self._assign_groups(keys, tunes, rng)
         parts = self._consecutive(rows, tunes)
         return _shuffled(parts, rng) if self.shuffle else parts
 
@@ -90,25 +100,39 @@ class KFold(_Validation):
                 "lower validation.folds.",
             )
 
-    def _deal_groups(self, keys: Floats, tunes: bool, rng: np.random.Generator) -> PartNumbers:
-        _, first, group_of_row, sizes = np.unique(keys, True, True, True)
-        self.check_groups(len(sizes))
-        parts = np.empty(len(sizes), dtype=np.int16)
-        if self.shuffle:  # largest first, round the folds, which keeps them about equal
-            rounds, folds = np.divmod(np.arange(len(sizes)), self.folds)
-            each = self._parts_per_fold(tunes)
-            parts[np.lexsort((rng.random(len(sizes)), -sizes))] = folds * each + rounds % each
+    def _assign_groups(self, keys: Floats, tunes: bool, rng: np.random.Generator) -> PartNumbers:
+        _, first_rows, group_of_row, sizes = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
+        groups = len(sizes)
+        self.check_groups(groups)
+        part_of_group = np.empty(groups, dtype=np.int16)
+        if self.shuffle:
+            # Taking the largest groups first keeps the folds about equal. Ties fall at random.
+            largest_first = np.lexsort((rng.random(groups), -sizes))
+            part_of_group[largest_first] = self._round_robin(groups, tunes)
         else:
-            parts[np.argsort(first)] = self._consecutive(len(sizes), tunes)
-        return parts[group_of_row]
+            by_first_row = np.argsort(first_rows)
+            part_of_group[by_first_row] = self._consecutive(groups, tunes)
+        return part_of_group[group_of_row]
 
-    def _consecutive(self, rows: int, tunes: bool) -> PartNumbers:
-        each = self._parts_per_fold(tunes)
-        return _runs([size for fold in _even(rows, self.folds) for size in _even(fold, each)])
+    def _round_robin(self, count: int, tunes: bool) -> Integers:
+        """Parts that go round the folds, and take each fold's next part in each round."""
+        parts_per_fold = self._parts_per_fold(tunes)
+        rounds, folds = np.divmod(np.arange(count), self.folds)
+        parts: Integers = folds * parts_per_fold + rounds % parts_per_fold
+        return parts
+
+    def _consecutive(self, count: int, tunes: bool) -> PartNumbers:
+        fold_sizes = _even_sizes(count, self.folds)
+        return _runs(_subdivided(fold_sizes, self._parts_per_fold(tunes)))
 
     def _parts_per_fold(self, tunes: bool) -> int:
         """Enough that every fold's training rows have an inner split of their own."""
-        return -(-(INNER_FOLDS - 1) // (self.folds - 1)) if tunes else 1
+        if not tunes:
+            return 1
+        training_folds = self.folds - 1
+        return math.ceil((INNER_FOLDS - 1) / training_folds)
 
 
 class Holdout(_Validation):
@@ -137,35 +161,42 @@ class Holdout(_Validation):
         return self.refit
 
     def resolve(self, rows: int, name_of: Callable[[str], str]) -> Self:
-        if rows - self._held(rows) < 2:
+        held = self._held_rows(rows)
+        if rows - held < _MIN_TRAINING_ROWS:
             raise InvalidInput(
                 "too_few_rows",
-                f"Holding out {self._held(rows)} of {rows} rows leaves too few to train on; "
+                f"Holding out {held} of {rows} rows leaves too few to train on; "
                 "lower validation.size.",
             )
         return self if self.latest is None else self.replace(latest=name_of(self.latest))
 
     def arrange(self, tunes: bool) -> tuple[Parts, Sequence[Fold]]:
-        *train, held = range(self._training_parts(tunes) + 1)
-        return (*train, held) if self.refit else tuple(train), [Fold(tuple(train), (held,))]
+        train = tuple(range(self._training_parts(tunes)))
+        held = (len(train),)
+        served = train + held if self.refit else train
+        return served, [Fold(train, held)]
 
-    def deal(
+    def assign_parts(
         self, rows: int, keys: Floats | None, tunes: bool, rng: np.random.Generator
     ) -> PartNumbers:
-        held = self._held(rows)
-        sizes = [*_even(rows - held, self._training_parts(tunes)), held]
+        held = self._held_rows(rows)
+        sizes = [*_even_sizes(rows - held, self._training_parts(tunes)), held]
         if keys is not None:
             return _by_time(keys, sizes)
-        return _shuffled(_runs(sizes), rng) if self.shuffle else _runs(sizes)
+        parts = _runs(sizes)
+        return _shuffled(parts, rng) if self.shuffle else parts
 
-    def _held(self, rows: int) -> int:
-        # Rounded first, so that 0.1 of 30 rows is 3 and not 4.
-        return (
-            int(self.size) if self.size >= 1 else max(1, int(np.ceil(round(self.size * rows, 6))))
-        )
+    def _held_rows(self, rows: int) -> int:
+        if self.size >= 1:
+            return int(self.size)
+        share_of_rows = round(self.size * rows, _SHARE_DECIMALS)
+        return max(1, math.ceil(share_of_rows))
 
     def _training_parts(self, tunes: bool) -> int:
-        return INNER_FOLDS + self.in_time_order if tunes else 1
+        if not tunes:
+            return 1
+        # In time order, the first part has no past and so cannot be an inner fold.
+        return INNER_FOLDS + 1 if self.in_time_order else INNER_FOLDS
 
 
 class Time(_Validation):
@@ -188,17 +219,20 @@ class Time(_Validation):
         return self.replace(column=name_of(self.column), folds=min(self.folds, rows - 1))
 
     def arrange(self, tunes: bool) -> tuple[Parts, Sequence[Fold]]:
-        bundles = _bundles(self.folds + 1, _PARTS_PER_PERIOD if tunes else 1)
+        bundles = _bundles(self.folds + 1, self._parts_per_period(tunes))
         return sum(bundles, ()), on_the_past(bundles)
 
-    def deal(
+    def assign_parts(
         self, rows: int, keys: Floats | None, tunes: bool, rng: np.random.Generator
     ) -> PartNumbers:
         assert keys is not None
-        length = rows // (self.folds + 1)
-        periods = [rows - length * self.folds, *[length] * self.folds]
-        each = _PARTS_PER_PERIOD if tunes else 1
-        return _by_time(keys, [size for period in periods for size in _even(period, each)])
+        scored_sizes = [rows // (self.folds + 1)] * self.folds
+        first_size = rows - sum(scored_sizes)
+        sizes = _subdivided([first_size, *scored_sizes], self._parts_per_period(tunes))
+        return _by_time(keys, sizes)
+
+    def _parts_per_period(self, tunes: bool) -> int:
+        return _PARTS_PER_PERIOD if tunes else 1
 
 
 class NoValidation(_Validation):
@@ -207,12 +241,16 @@ class NoValidation(_Validation):
     kind: Literal["none"] = "none"
 
     def arrange(self, tunes: bool) -> tuple[Parts, Sequence[Fold]]:
-        return tuple(range(INNER_FOLDS if tunes else 1)), []
+        parts = INNER_FOLDS if tunes else 1
+        return tuple(range(parts)), []
 
-    def deal(
+    def assign_parts(
         self, rows: int, keys: Floats | None, tunes: bool, rng: np.random.Generator
     ) -> PartNumbers:
-        return _shuffled(_runs(_even(rows, INNER_FOLDS)), rng) if tunes else _runs([rows])
+        if not tunes:
+            return _runs([rows])
+        parts = _runs(_even_sizes(rows, INNER_FOLDS))
+        return _shuffled(parts, rng)
 
 
 Validation = Annotated[
@@ -228,13 +266,19 @@ def unplaced_rows(column: str, count: int) -> InvalidInput:
     )
 
 
-def _even(rows: int, count: int) -> list[int]:
+def _even_sizes(rows: int, count: int) -> list[int]:
     """Sizes that differ by one at most, the first ones longer."""
     size, longer = divmod(rows, count)
-    return [size + (index < longer) for index in range(count)]
+    return [size + 1 if index < longer else size for index in range(count)]
+
+
+def _subdivided(sizes: Sequence[int], pieces: int) -> list[int]:
+    """Each size cut into this many even pieces."""
+    return [piece for size in sizes for piece in _even_sizes(size, pieces)]
 
 
 def _runs(sizes: Sequence[int]) -> PartNumbers:
+    """Part 0 for the first rows, part 1 for the next, and so on."""
     return np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
 
 
@@ -244,10 +288,12 @@ def _shuffled(parts: PartNumbers, rng: np.random.Generator) -> PartNumbers:
 
 
 def _bundles(count: int, each: int) -> list[Parts]:
+    """The parts of `count` folds or periods, with `each` consecutive parts in one."""
     return [tuple(range(index * each, (index + 1) * each)) for index in range(count)]
 
 
 def _by_time(times: Floats, sizes: Sequence[int]) -> PartNumbers:
     """Runs in time order. Rows of one moment all join the part of the first of them."""
     ends: Integers = np.cumsum(sizes)[:-1]
-    return np.searchsorted(np.sort(times)[ends - 1], times).astype(np.int16)
+    last_moments = np.sort(times)[ends - 1]
+    return np.searchsorted(last_moments, times).astype(np.int16)
