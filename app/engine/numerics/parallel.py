@@ -34,10 +34,14 @@ def spread(
         if not heavy:
             started = time.perf_counter()
             first = work(items[0])
+            seconds_each = time.perf_counter() - started
             items = items[1:]
-            heavy = (time.perf_counter() - started) * len(items) > WORTH_SPREADING_SECONDS
+            heavy = seconds_each * len(items) > WORTH_SPREADING_SECONDS
             yield first
-        yield from _side_by_side(work, items) if heavy else (_run(work, item) for item in items)
+        if heavy:
+            yield from _side_by_side(work, items)
+        else:
+            yield from (_run(work, item) for item in items)
 
 
 def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -49,6 +53,7 @@ def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iter
 
 
 def _run(work: Callable[[Item], Result], item: Item) -> Result:
+    """Do one item's work, within which `spread` runs in place."""
     token = _inside_spread.set(True)
     try:
         with np.errstate(all="ignore"):  # as in `train`: solvers look at their results

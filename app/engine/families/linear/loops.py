@@ -13,9 +13,16 @@ from app.engine.base import Floats, Integers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# A row is prefetched this many places before its turn, so that it has time to arrive.
 ROWS_AHEAD = 12
-CACHE_LINE = 64
+CACHE_LINE_BYTES = 64
+# The relative error allowed for in a gradient: a few units in a double's last place.
 ROUNDING = 1e-15
+
+# The arguments of LLVM's prefetch, after the address.
+_FOR_READING = 0
+_KEEP_IN_EVERY_CACHE = 3
+_DATA_CACHE = 1
 
 
 def _compiled(function: F) -> F:
@@ -31,12 +38,16 @@ def _compiled(function: F) -> F:
 
 
 def _prefetch_code(_context: Any, _address: Any) -> Any:
+    """Asks the processor to start loading an address, for which Numba has no function."""
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         flag = cgutils.int32_t
         pointer = cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+        address = builder.inttoptr(arguments[0], pointer)
+        options = [flag(_FOR_READING), flag(_KEEP_IN_EVERY_CACHE), flag(_DATA_CACHE)]
+        builder.call(prefetch, [address, *options])
 
     return numba.void(numba.uintp), generate
 
@@ -46,6 +57,7 @@ _prefetch: Any = intrinsic(_prefetch_code)
 
 @_compiled
 def _shrink(value: float, amount: float) -> float:
+    """Move towards zero by `amount`, without crossing it (soft thresholding)."""
     return value - min(max(value, -amount), amount)
 
 
@@ -61,7 +73,11 @@ def shuffle(order: Integers, uniform: Floats) -> None:
 def descend_batches(
     rows: Floats, order: Integers, state: Floats, size: int, rate: float, l1: Floats, l2: Floats
 ) -> None:
-    """One pass in batches of `size`, changing `state`. A row is [a term for each weight, y]."""
+    """One pass in batches of `size`, changing `state`. A row is [a term for each weight, y].
+
+    A batch subtracts `rate` times the gradient of its MSE/2 and of the L2 penalty, and then
+    shrinks each weight by `rate`·`l1`.
+    """
     width = len(state)
     slope = np.zeros(len(state))
     kept = 1.0 - rate * l2
@@ -90,11 +106,15 @@ def descend_batches(
 
 @_compiled
 def _error(rows: Floats, order: Integers, place: int, state: Floats) -> float:
+    """The prediction less the target, for the row at this place in the order."""
     # Shuffled rows come from main memory, which would otherwise be most of the time.
-    coming = order[min(place + ROWS_AHEAD, len(order) - 1)]
-    ahead = np.int64(rows.ctypes.data) + coming * rows.strides[0]
-    for line in range(ahead // CACHE_LINE, (ahead + rows.strides[0] - 1) // CACHE_LINE + 1):
-        _prefetch(np.uintp(line * CACHE_LINE))
+    coming_row = order[min(place + ROWS_AHEAD, len(order) - 1)]
+    row_bytes = rows.strides[0]
+    address = np.int64(rows.ctypes.data) + coming_row * row_bytes
+    first_line = address // CACHE_LINE_BYTES
+    last_line = (address + row_bytes - 1) // CACHE_LINE_BYTES
+    for line in range(first_line, last_line + 1):
+        _prefetch(np.uintp(line * CACHE_LINE_BYTES))
     row = order[place]
     prediction = 0.0
     for j in range(len(state)):
@@ -107,51 +127,57 @@ def descend_coordinates(
     gram: Floats,
     target: Floats,
     weights: Floats,
-    total: float,
+    variance: float,
     l1: float,
     l2: float,
     tolerance: float,
     sweeps: int,
 ) -> bool:
-    """Sweep over `weights` until the duality gap is under `tolerance`·`total`; False if not."""
-    pull = target.copy()  # c − Gw
+    """Sweep over `weights` until the duality gap is under `tolerance`·`variance`; False if not.
+
+    The `variance` is the target's: the MSE with every weight at zero.
+    """
+    covariance = target.copy()  # of each term with the residual: c − Gw
     for j in range(len(weights)):
-        _subtract_row(pull, gram, j, weights[j])
+        _subtract_row(covariance, gram, j, weights[j])
     for _ in range(sweeps):
-        if _gap(target, pull, weights, total, l1, l2) <= tolerance * total:
+        if _duality_gap(target, covariance, weights, variance, l1, l2) <= tolerance * variance:
             return True
         for j in range(len(weights)):
-            moved = _shrink(pull[j] + gram[j, j] * weights[j], l1) / (gram[j, j] + l2)
-            _subtract_row(pull, gram, j, moved - weights[j])
+            without_this_term = covariance[j] + gram[j, j] * weights[j]
+            moved = _shrink(without_this_term, l1) / (gram[j, j] + l2)
+            _subtract_row(covariance, gram, j, moved - weights[j])
             weights[j] = moved
     return False
 
 
 @_compiled
-def _subtract_row(pull: Floats, gram: Floats, row: int, times: float) -> None:
+def _subtract_row(covariance: Floats, gram: Floats, row: int, times: float) -> None:
     if times != 0.0:
-        for j in range(len(pull)):
-            pull[j] -= times * gram[row, j]
+        for j in range(len(covariance)):
+            covariance[j] -= times * gram[row, j]
 
 
 @_compiled
-def _gap(
-    target: Floats, pull: Floats, weights: Floats, total: float, l1: float, l2: float
+def _duality_gap(
+    target: Floats, covariance: Floats, weights: Floats, variance: float, l1: float, l2: float
 ) -> float:
-    """The duality gap at the scaled residual (Kim et al., 2007), less what rounding explains."""
-    norm = 0.0
-    largest = 0.0
-    along = 0.0
-    squares = total
+    """The gap at the scaled residual (Kim et al., 2007), less what rounding explains."""
+    l1_norm = 0.0
+    steepest = 0.0
+    along_weights = 0.0
+    squared_error = variance  # becomes the MSE plus l2·‖w‖²
     for j in range(len(weights)):
-        slope = pull[j] - l2 * weights[j]
-        norm += abs(weights[j])
-        largest = max(largest, abs(slope))
-        along += weights[j] * slope
-        squares -= weights[j] * (target[j] + slope)
-    rounding = ROUNDING * (norm + total**0.5)
-    scale = l1 / max(l1, largest - rounding)
-    return float((1 - scale) ** 2 * squares / 2 + l1 * norm - scale * along - rounding * norm)
+        slope = covariance[j] - l2 * weights[j]
+        l1_norm += abs(weights[j])
+        steepest = max(steepest, abs(slope))
+        along_weights += weights[j] * slope
+        squared_error -= weights[j] * (target[j] + slope)
+    rounding = ROUNDING * (l1_norm + variance**0.5)
+    # The residual is scaled down until no slope is above l1, which makes it dual feasible.
+    scale = l1 / max(l1, steepest - rounding)
+    gap = (1 - scale) ** 2 * squared_error / 2 + l1 * l1_norm - scale * along_weights
+    return float(gap - rounding * l1_norm)
 
 
 def load() -> None:

@@ -10,8 +10,12 @@ from app.engine.base import Floats, Spec
 from app.engine.families.linear.problem import CANCELLATION, Problem
 from app.engine.monitor import Monitor
 
+# How many alphas tuning compares. They are evenly spaced in the logarithm, between ends that come
+# from the problem, so that the choice works in any units.
 PATH_LENGTH = 100
+# The weakest L1 penalty tried, as a share of the one that empties the model.
 LASSO_PATH_DEPTH = 1e-5
+# Standardised terms have a variance of 1, so this L2 penalty leaves the model nearly empty.
 STRONGEST_RIDGE = 1e4
 
 
@@ -22,7 +26,7 @@ class Strength(NamedTuple):
     l2: float = 0.0
 
     def cost(self, weights: Floats) -> float:
-        if not any(self):
+        if self.l1 == 0 and self.l2 == 0:  # even where the weights have overflowed
             return 0.0
         return float(self.l1 * np.abs(weights).sum() + self.l2 * (weights @ weights) / 2)
 
@@ -36,7 +40,9 @@ class Penalty(Spec):
         raise NotImplementedError
 
     def strength(self, alpha: float | None = None) -> Strength:
-        alpha = (self.alpha or 0.0) if alpha is None else alpha
+        """At this alpha, or else at the penalty's own."""
+        if alpha is None:
+            alpha = self.alpha or 0.0
         return Strength(alpha * self.l1_share, alpha * (1 - self.l1_share))
 
     def path(self, problem: Problem) -> Floats:
@@ -44,17 +50,19 @@ class Penalty(Spec):
 
         The L1 part has the target's units and the L2 part has none, so each sets its own end.
         """
-        share = self.l1_share
-        weakest_ridge = 2 * CANCELLATION * max(1, problem.size)
-        emptying = float(np.abs(problem.target).max(initial=0.0))
-        if share == 0 or emptying == 0:
+        l1_share = self.l1_share
+        l2_share = 1 - l1_share
+        emptying_l1 = float(np.abs(problem.target).max(initial=0.0))
+        if l1_share == 0 or emptying_l1 == 0:
+            # Any weaker, and the moments would have too few digits to solve with.
+            weakest_ridge = 2 * CANCELLATION * max(1, problem.size)
             return np.geomspace(STRONGEST_RIDGE, weakest_ridge, PATH_LENGTH)
-        first = emptying / share
-        last = emptying / share * LASSO_PATH_DEPTH
-        if share < 1:
-            first = min(first, STRONGEST_RIDGE / (1 - share))
-            last = min(last, LASSO_PATH_DEPTH / (1 - share))
-        return np.geomspace(first, last, PATH_LENGTH)
+        strongest = emptying_l1 / l1_share
+        weakest = strongest * LASSO_PATH_DEPTH
+        if l2_share > 0:
+            strongest = min(strongest, STRONGEST_RIDGE / l2_share)
+            weakest = min(weakest, LASSO_PATH_DEPTH / l2_share)
+        return np.geomspace(strongest, weakest, PATH_LENGTH)
 
 
 class Ridge(Penalty):
@@ -100,6 +108,7 @@ def optima(
     if smooth.any():
         weights[smooth] = problem.ridge(l2[smooth])
     if not smooth.all():
+        # Imported here, so that only a fit with an L1 penalty loads Numba.
         from app.engine.families.linear.lasso import lasso_path
 
         weights[~smooth], reached = lasso_path(problem, l1[~smooth], l2[~smooth], monitor)
