@@ -23,7 +23,7 @@ from app.errors import InvalidInput, OrdinateError
 from app.jobs.processes import single_process
 from app.settings import MEGABYTE
 from app.store.model_file import read_model
-from app.tables.rows.conform import RowReader
+from app.tables.rows.reader import RowReader
 
 SECONDS = 120
 SPARE_BYTES = 2048 * MEGABYTE

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from app.api.predict.pace import Pace
+from app.api.predict.offloading import Offloader
 from app.engine.model.model import Model
 from app.errors import NotFound
 from app.settings import MEGABYTE
 from app.store.models import ModelEntry
 from app.store.store import Store
-from app.tables.rows.conform import RowReader
+from app.tables.rows.reader import RowReader
 
 # What the Python objects of even a small model take, beyond its file's size.
 OVERHEAD_BYTES = MEGABYTE // 4
@@ -25,7 +25,7 @@ class Loaded:
     reader: RowReader
     size: int
     last_used: float
-    pace: Pace = field(default_factory=Pace)
+    offloader: Offloader = field(default_factory=Offloader)
 
 
 class ModelCache:

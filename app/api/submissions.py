@@ -12,7 +12,7 @@ from app.api.http.bodies import Body, dump_json, parse_json, validate
 from app.api.http.limits import check_rows
 from app.api.http.pagination import Name, Naming
 from app.api.http.problems import dataset_was_read
-from app.api.predict.questions import Reading
+from app.api.predict.requests import FileOptions
 from app.api.service import Service
 from app.engine.data.table import TableProfile
 from app.engine.selection.planning import plan
@@ -27,7 +27,7 @@ from app.tables.ingest import ingest_file, ingest_rows
 REPEATED_FIELDS = ("features", "exclude", "categorical")
 
 
-class SubmissionOptions(Reading, Naming):
+class SubmissionOptions(FileOptions, Naming):
     pass
 
 
@@ -141,7 +141,7 @@ def _checked(rows: object, settings: Settings) -> list[dict[str, Any]]:
     return rows
 
 
-def _fingerprint(request: TrainingRequest, options: Reading, body: Body, rows: object) -> str:
+def _fingerprint(request: TrainingRequest, options: FileOptions, body: Body, rows: object) -> str:
     """Of what was asked for, whatever the spacing, the order of keys or the form's boundary."""
     asked = [request.model_dump(mode="json"), options.for_reading, rows]
     digest = hashlib.sha256(dump_json(asked, orjson.OPT_SORT_KEYS))

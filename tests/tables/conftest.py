@@ -7,7 +7,7 @@ from app.tables import sheet
 from app.tables.formats import delimited, parquet
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
-from app.tables.rows.conform import file_blocks
+from app.tables.rows.reader import file_blocks
 from app.tables.stored import StoredTable
 from app.tables.values.dates import iso_text
 

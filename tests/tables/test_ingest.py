@@ -412,7 +412,7 @@ class TestTheStoredFile:
 
 def test_a_small_file_is_read_without_polars(files, tmp_path):
     script = (
-        "import sys, pathlib, app.tables.rows.conform; from app.tables.ingest import *;"
+        "import sys, pathlib, app.tables.rows.reader; from app.tables.ingest import *;"
         "ingest_file(pathlib.Path(sys.argv[1]), ReadOptions(), pathlib.Path(sys.argv[2]));"
         "sys.exit('polars' in sys.modules)"
     )

@@ -7,7 +7,7 @@ import pytest
 
 from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables.rows.conform import RowReader, table_blocks
+from app.tables.rows.reader import RowReader, table_blocks
 
 pytestmark = pytest.mark.usefixtures("any_size")
 PERCENT, PLAIN = (ColumnSchema(name="x", type="number", unit=unit) for unit in ("%", None))

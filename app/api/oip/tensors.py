@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from app.api.predict.questions import Answering
+from app.api.predict.requests import AnswerOptions
 from app.engine.base import Spec
 from app.errors import InvalidInput
 
@@ -35,7 +35,7 @@ class OutputParameters(_Parameters):
     binary_data: bool | None = None
 
 
-class RequestParameters(Answering, _Parameters):
+class RequestParameters(AnswerOptions, _Parameters):
     model_config = ConfigDict(extra="ignore")
 
     binary_data_output: bool = False

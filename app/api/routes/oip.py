@@ -14,7 +14,7 @@ from app.api.http.bodies import PIECE_BYTES, in_helper
 from app.api.http.limits import check_size
 from app.api.http.middleware import DirectRoute
 from app.api.http.openapi import ModelReference, json_content, request_body, schema_of
-from app.api.oip.inferring import JSON_SIZE, VERSION, Inference, count_rows, parse_request
+from app.api.oip.handler import JSON_SIZE, VERSION, InferHandler, count_rows, parse_request
 from app.api.oip.tensors import InferenceRequest, InferenceResponse, TensorMetadata
 from app.api.routes.operations import get_readiness
 from app.api.service import Shared, service_of
@@ -109,7 +109,7 @@ async def infer(request: Request) -> Response:
     loaded = await _load(request)
     settings = service_of(request).settings
     content, json_size = await _read_content(request, settings)
-    inference = Inference(request.path_params["id"], loaded.id, loaded.model, settings)
+    inference = InferHandler(request.path_params["id"], loaded.id, loaded.model, settings)
     if len(content) > PIECE_BYTES:
         reply = await in_helper(inference.on_content, content, json_size)
     else:
@@ -117,7 +117,7 @@ async def infer(request: Request) -> Response:
         binary = memoryview(content)[json_size:]
         work = partial(inference.on_request, asked, binary, loaded.reader)
         kind = asked.parameters, asked.inputs[0].data is None
-        reply = await loaded.pace.run(kind, count_rows(asked), work)
+        reply = await loaded.offloader.run(kind, count_rows(asked), work)
     return reply.respond()
 
 

@@ -12,9 +12,9 @@ from app.api.http.access import require_full_key
 from app.api.http.bodies import Body, read_body
 from app.api.http.middleware import DirectRoute
 from app.api.http.openapi import DEMO, ModelReference, file_content, json_content, request_body
-from app.api.predict.answers import PredictAnswer, ScoreAnswer
-from app.api.predict.questions import PredictOptions, RowsRequest, ScoreOptions, rows_or_dataset
-from app.api.predict.tasks import Predicting, Reply, Scoring, Task
+from app.api.predict.handlers import PredictHandler, Reply, RowsHandler, ScoreHandler
+from app.api.predict.requests import PredictOptions, RowsRequest, ScoreOptions, rows_or_dataset
+from app.api.predict.responses import PredictAnswer, ScoreAnswer
 from app.api.service import service_of
 from app.errors import InvalidInput
 from app.store.store import Store
@@ -63,7 +63,7 @@ async def predict(request: Request) -> Response:
     loaded = await service.cache.get(scope["path_params"]["id"])
     options = PredictOptions.from_query(scope["query_string"])
     as_csv = _prefers_csv(scope["ordinate.headers"].get(b"accept", b""))
-    task = Predicting(loaded.id, loaded.model, service.settings, options, as_csv)
+    task = PredictHandler(loaded.id, loaded.model, service.settings, options, as_csv)
     return (await _perform(task, request, loaded)).respond()
 
 
@@ -79,11 +79,11 @@ async def score(request: Request) -> Response:
     service = service_of(request)
     loaded = await service.cache.get(request.path_params["id"])
     options = ScoreOptions.from_query(request.scope["query_string"])
-    task = Scoring(loaded.id, loaded.model, service.settings, options)
+    task = ScoreHandler(loaded.id, loaded.model, service.settings, options)
     return (await _perform(task, request, loaded)).respond()
 
 
-async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
+async def _perform(task: RowsHandler, request: Request, loaded: Loaded) -> Reply:
     body = await read_body(request, to_disk=bool(task.options.for_reading))
     if body.path is not None:
         async with body:
@@ -93,14 +93,14 @@ async def _perform(task: Task, request: Request, loaded: Loaded) -> Reply:
     reader = loaded.reader if columns is loaded.model.columns else None
     kind = request.scope["route"].path, request.scope["query_string"]
     if reader and (block := reader.read_plain(body.content)) is not None:
-        return await loaded.pace.run(kind, len(block), partial(task.on_block, block))
+        return await loaded.offloader.run(kind, len(block), partial(task.on_block, block))
     if isinstance(rows := rows_or_dataset(body.json(), columns), str):
         require_full_key(request)
         return await run_in_threadpool(_on_dataset, service_of(request).store, rows, task)
-    return await loaded.pace.run(kind, len(rows), partial(task.on_rows, rows, reader))
+    return await loaded.offloader.run(kind, len(rows), partial(task.on_rows, rows, reader))
 
 
-def _on_dataset(store: Store, id: str, task: Task) -> Reply:
+def _on_dataset(store: Store, id: str, task: RowsHandler) -> Reply:
     path = store.files.path(store.datasets.get(id).file)
     return task.on_table(StoredTable(store.files.filesystem, path))
 

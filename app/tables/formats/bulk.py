@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.engine.data.table import ColumnSchema
-from app.tables.formats.frames import lift, to_cells
+from app.tables.formats.frames import parse_in_bulk, to_cells
 from app.tables.sheet import Chunk, Expected
 from app.tables.values.spelling import Kind, read, trim
 
@@ -34,7 +34,7 @@ class BulkReader:
         if frame is None or not self._is_even(frame, data):
             return None
         columns = [
-            lift(series, column) if series.dtype == pl.String else to_cells(series)
+            parse_in_bulk(series, column) if series.dtype == pl.String else to_cells(series)
             for series, column in zip(frame.get_columns(), self._expected, strict=False)
         ]
         chunk = Chunk(columns, np.arange(frame.height) + first_row + blank_lines)

@@ -37,7 +37,7 @@ def encode(text: pl.Series) -> Labels:
     return Labels(codes.to_numpy(), values.to_list())
 
 
-def lift(text: pl.Series, column: ColumnSchema | None) -> Cells:
+def parse_in_bulk(text: pl.Series, column: ColumnSchema | None) -> Cells:
     """Parse in bulk the cells that can only mean one thing; `spelling` judges the rest."""
     text = text.alias("cell")
     if column is None or not column.is_numeric or text.null_count() == len(text):

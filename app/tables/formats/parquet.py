@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, Notice, TooLarge
-from app.tables.formats.frames import lift, to_cells
+from app.tables.formats.frames import parse_in_bulk, to_cells
 from app.tables.limits import MAX_PARQUET_CELLS, check_width
 from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block
 
@@ -62,7 +62,7 @@ def _read_all(frame: pl.LazyFrame, expected: Expected) -> Iterator[Chunk]:
 
 def _chunk(frame: pl.DataFrame, expected: Expected, first_row: int) -> Chunk:
     columns = [
-        lift(series, column)
+        parse_in_bulk(series, column)
         if series.dtype == pl.String
         else to_cells(series, exact=column is None or not column.is_numeric)
         for series, column in zip(frame.get_columns(), expected, strict=True)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.api.predict.answers import SLICE_CELLS, Answer, PredictAnswer, as_text
+from app.api.predict.responses import SLICE_CELLS, Answer, PredictAnswer, as_text
 from app.engine.data.table import ColumnSchema
 from app.engine.model.serving import Predictions
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables.rows.conform import RowReader, table_blocks
+from app.tables.rows.reader import RowReader, table_blocks
 from app.tables.values import spelling
 
 X, Z = (ColumnSchema(name=name, type="number", decimal=".") for name in "xz")

@@ -11,13 +11,13 @@ from app.api.http.bodies import Body
 from app.api.http.limits import check_rows
 from app.api.http.metrics import EXTRAPOLATED_ROWS, PREDICTED_ROWS
 from app.api.http.problems import dataset_was_read
-from app.api.predict.answers import Answer, ScoreAnswer
-from app.api.predict.questions import PredictOptions, ScoreOptions, rows_or_dataset
+from app.api.predict.requests import PredictOptions, ScoreOptions, rows_or_dataset
+from app.api.predict.responses import Answer, ScoreAnswer
 from app.engine.data.table import Block, ColumnSchema, Table
 from app.engine.model import serving
 from app.engine.model.model import Model
 from app.settings import Settings
-from app.tables.rows.conform import RowReader, file_blocks, table_blocks
+from app.tables.rows.reader import RowReader, file_blocks, table_blocks
 
 Headers = tuple[tuple[bytes, bytes], ...]
 JSON: Headers = ((b"content-type", b"application/json"),)
@@ -60,7 +60,7 @@ def row_counts(result: serving.Predictions) -> tuple[int, int]:
 
 
 @dataclass(slots=True)
-class Task:
+class RowsHandler:
     model_id: str
     model: Model
     settings: Settings
@@ -103,7 +103,7 @@ class Task:
             yield block
 
 
-class Scoring(Task):
+class ScoreHandler(RowsHandler):
     @property
     def columns(self) -> Sequence[ColumnSchema]:
         return [*self.model.columns, self.model.target]
@@ -116,7 +116,7 @@ class Scoring(Task):
 
 
 @dataclass(slots=True)
-class Predicting(Task):
+class PredictHandler(RowsHandler):
     options: PredictOptions
     as_csv: bool
 

@@ -13,16 +13,16 @@ from app.api.http.bodies import parse_json
 from app.api.http.limits import check_rows
 from app.api.http.problems import invalid_request
 from app.api.oip.tensors import InferenceRequest, RequestedOutput, RequestParameters
-from app.api.predict.answers import json_numbers
-from app.api.predict.tasks import JSON, Reply, row_counts
+from app.api.predict.handlers import JSON, Reply, row_counts
+from app.api.predict.responses import json_numbers
 from app.engine.base import Floats
 from app.engine.data.table import Block, ColumnSchema, match_name
 from app.engine.model.model import Model
 from app.engine.model.serving import Predictions, predict
 from app.errors import InvalidInput
 from app.settings import Settings
-from app.tables.rows.conform import RowReader
 from app.tables.rows.matching import positions
+from app.tables.rows.reader import RowReader
 
 JSON_SIZE = b"inference-header-content-length"
 # A model never changes, so it has one version.
@@ -32,7 +32,7 @@ _DEFAULTS = RequestParameters()
 
 
 @dataclass(slots=True)
-class Inference:
+class InferHandler:
     model_name: str
     model_id: str
     model: Model

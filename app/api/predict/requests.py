@@ -18,21 +18,21 @@ Cell = float | str | bool | None
 _REPEATED = ("keep", "missing", "labels")
 
 
-class Answering(Spec):
+class AnswerOptions(Spec):
     unknown: Unknown = "refuse"
     """`average` answers for gaps and categories that training never saw, with a warning."""
     interval: float | None = Field(None, gt=0, lt=1)
     """The level of a prediction interval, such as 0.9."""
 
 
-class Reading(ReadOptions):
+class FileOptions(ReadOptions):
     @cached_property
     def for_reading(self) -> dict[str, Any]:
         """The options that concern a file. Clients such as /docs spell out defaults too."""
         return self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
 
 
-class ScoreOptions(Reading, Answering):
+class ScoreOptions(FileOptions, AnswerOptions):
     @classmethod
     @lru_cache(maxsize=256)
     def from_query(cls, query: bytes) -> Self:

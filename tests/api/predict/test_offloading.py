@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from app.api.predict import pace
+from app.api.predict import offloading
 
 
 class Clock:
@@ -18,8 +18,8 @@ class Clock:
 @pytest.fixture
 def ran_on_loop(monkeypatch):
     clock = Clock()
-    measured = pace.Pace()
-    monkeypatch.setattr(pace, "time", clock)
+    measured = offloading.Offloader()
+    monkeypatch.setattr(offloading, "time", clock)
 
     def run(rows, seconds, kind="plain"):
         def work():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.engine.data.table import ColumnSchema
-from app.tables.rows.conform import RowReader
+from app.tables.rows.reader import RowReader
 
 
 def reader(width, **rules):

@@ -15,7 +15,7 @@ FEW_ROWS = 16
 Result = TypeVar("Result")
 
 
-class Pace:
+class Offloader:
     """For one model, the most rows that each kind of request has been seen to answer quickly.
 
     Measuring covers every family, option and first-use import with no estimate of their cost.
