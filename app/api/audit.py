@@ -20,7 +20,7 @@ from app.engine.data.inputs import CategoryInput, DateInput, Input
 from app.engine.model.model import Model
 from app.engine.model.serving import predict
 from app.errors import InvalidInput, OrdinateError
-from app.jobs.processes import single_process
+from app.jobs.processes import WorkerProcess
 from app.settings import MEGABYTE
 from app.store.model_file import read_model
 from app.tables.rows.reader import RowReader
@@ -36,13 +36,13 @@ def audit(file: Path, max_bytes: float) -> None:
     """In a process of its own, since one number in a file can ask for any time or memory."""
     if not zipfile.is_zipfile(file):  # The commonest fault is not worth a process.
         raise _refusal("it is not a whole zip, which curl sends with -F file=@FILE")
-    process = single_process()
+    process = WorkerProcess()
     try:
         process.submit(_audit_within_limits, file, max_bytes).result(SECONDS)
     except (TimedOut, BrokenProcessPool):
         raise _refusal("trying it takes too much time or memory") from None
     finally:
-        process.shutdown(kill_workers=True)
+        process.close()
 
 
 def check_model(model: Model) -> None:

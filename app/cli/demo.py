@@ -8,7 +8,7 @@ from app.engine.model.model import Model
 from app.engine.monitor import Monitor
 from app.engine.selection.recipe import Recipe
 from app.errors import NotFound
-from app.jobs.processes import single_process
+from app.jobs.processes import WorkerProcess
 from app.settings import Settings, samples_folder
 from app.store.holdings import new_id
 from app.store.store import Store
@@ -24,7 +24,7 @@ def ensure_demo(settings: Settings, store: Store) -> None:
     if _exists(store.models.get, DEMO) and _exists(store.datasets.get, DEMO):
         return
     # In a process of its own, so that the server never carries the training libraries.
-    with single_process() as process:
+    with closing(WorkerProcess()) as process:
         process.submit(_seed, settings).result()
 
 

@@ -30,7 +30,7 @@ class WorkerLost(Exception):
 
 
 @dataclass(frozen=True)
-class DaskRun:
+class DaskJob:
     future: Future[None]
     task: distributed.Future[None]
 
@@ -66,7 +66,7 @@ class DaskExecutor:
         self._queue = store.queue
         self._client: distributed.Client | None = None
         self._threads = 0
-        self._runs: list[DaskRun] = []
+        self._runs: list[DaskJob] = []
         self._stack = ExitStack()
         self._watcher: Repeater | None = None
 
@@ -78,13 +78,13 @@ class DaskExecutor:
         running, _ = self._queue.survey()
         return len(running) < (self._slots or max(self._threads, 2))
 
-    def start(self, job: Job) -> DaskRun:
+    def start(self, job: Job) -> DaskJob:
         """If the connection has just been lost, this raises and the job is left to its lease."""
         if (client := self._client) is None:
             raise cluster_lost()
         key = f"ordinate-{job.id}-{job.attempt}-{secrets.token_hex(4)}"
         task = client.submit(_run_once, key, self._workers_settings, job, key=key)
-        run = DaskRun(Future(), task)
+        run = DaskJob(Future(), task)
         self._runs = [run, *(other for other in self._runs if not other.future.done())]
         task.add_done_callback(run.settle)
         return run

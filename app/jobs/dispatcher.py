@@ -13,7 +13,7 @@ from filelock import Timeout
 from prometheus_client import Histogram
 
 from app.errors import OrdinateError, Unavailable
-from app.jobs.executor import Executor, Run
+from app.jobs.executor import Executor, RunningJob
 from app.jobs.repeater import Repeater
 from app.settings import MEGABYTE, Settings
 from app.store.queue import LEASE_SECONDS, Job, Lease
@@ -35,7 +35,7 @@ JOB_SECONDS = Histogram(
 @dataclass
 class _Attempt:
     job: Job
-    run: Run
+    run: RunningJob
     started: float = field(default_factory=time.monotonic)
     last_wanted: float = field(default_factory=time.monotonic)
 

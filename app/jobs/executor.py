@@ -6,7 +6,7 @@ from typing import Protocol
 from app.store.queue import Job
 
 
-class Run(Protocol):
+class RunningJob(Protocol):
     @property
     def future(self) -> Future[None]:
         """Ends with `run_job`. Any error but an OrdinateError means that its worker was lost."""
@@ -23,7 +23,7 @@ class Executor(Protocol):
 
     def has_room(self) -> bool: ...
 
-    def start(self, job: Job) -> Run:
+    def start(self, job: Job) -> RunningJob:
         """Has `app.jobs.worker.run_job` called with the job, and does not wait for it."""
 
     def tend(self) -> None:

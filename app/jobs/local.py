@@ -6,17 +6,19 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
-import psutil
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool
 
 from app.jobs import worker
-from app.jobs.processes import single_process
+from app.jobs.processes import WorkerProcess
 from app.settings import Settings
 from app.store.queue import Job
 
 # Preparing a slot takes a core for seconds, so it waits until jobs have stopped coming.
 QUIET_SECONDS = 1.0
+# By default. Each job may use every core: more than one slot only lets a short job pass a long one.
+FEWEST_SLOTS = 2
+MOST_SLOTS = 4
 
 
 class Slot:
@@ -24,50 +26,51 @@ class Slot:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pool = single_process()
-        self._preparation: Future[None] = self._pool.submit(worker.prepare, settings)
+        self.process = WorkerProcess()
+        self._preparation = self.process.submit(worker.prepare, settings)
         self._job: Future[None] | None = None
-        self.is_warmed = False
+        self.is_cold = True
+        """Whether it has yet to be told to load the compiled loops."""
 
     @property
     def is_preparing(self) -> bool:
         return not self._preparation.done()
 
     @property
+    def is_warming(self) -> bool:
+        return self.is_preparing and not self.is_cold
+
+    @property
     def is_free(self) -> bool:
         return self._job is None or self._job.done()
 
     @property
-    def pid(self) -> int | None:
-        """None once it has died, or loky has retired it for having grown."""
-        return next(iter(list(self._pool._processes)), None)
+    def is_dead(self) -> bool:
+        """A slot with work in hand is not: its process may still be starting."""
+        is_idle = self.is_free and not self.is_preparing
+        return is_idle and not self.process.is_alive()
 
-    def run(self, job: Job) -> "LocalRun":
-        self._job = self._pool.submit(worker.run_job, self._settings, job, "threading")
-        return LocalRun(self._job, self)
+    def run(self, job: Job) -> "LocalJob":
+        self._job = self.process.submit(worker.run_job, self._settings, job, "threading")
+        return LocalJob(self._job, self)
 
     def warm(self) -> None:
-        self.is_warmed = True
+        self.is_cold = False
         with suppress(BrokenProcessPool):
-            self._preparation = self._pool.submit(worker.load_compiled_loops)
+            self._preparation = self.process.submit(worker.load_compiled_loops)
 
     def kill(self) -> None:
-        self._pool.shutdown(kill_workers=True)
+        self.process.close()
         self._job = None
 
 
 @dataclass(frozen=True)
-class LocalRun:
+class LocalJob:
     future: Future[None]
     slot: Slot
 
     def memory(self) -> int:
-        with suppress(psutil.Error):
-            if pid := self.slot.pid:
-                # Pages of a mapped table belong to the system's cache, not to the job.
-                usage = psutil.Process(pid).memory_info()
-                return int(usage.rss - getattr(usage, "shared", 0))
-        return 0
+        return self.slot.process.memory()
 
     def kill(self) -> None:
         self.slot.kill()
@@ -76,21 +79,21 @@ class LocalRun:
 class LocalExecutor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        # Each job may use every core. More than one slot lets a short job pass a long one.
-        self._capacity = settings.training_slots or min(max(cpu_count(), 2), 4)
+        one_for_each_core = min(max(cpu_count(), FEWEST_SLOTS), MOST_SLOTS)
+        self._capacity = settings.training_slots or one_for_each_core
         self._slots: list[Slot] = []
         self._last_busy = -math.inf
 
     def has_room(self) -> bool:
         return sum(not slot.is_free for slot in self._slots) < self._capacity
 
-    def start(self, job: Job) -> LocalRun:
+    def start(self, job: Job) -> LocalJob:
         self._last_busy = time.monotonic()
         self._drop_dead_slots()
         free = [slot for slot in self._slots if slot.is_free]
-        for slot in sorted(free, key=lambda slot: (slot.is_preparing, not slot.is_warmed)):
+        for slot in sorted(free, key=lambda slot: (slot.is_preparing, slot.is_cold)):
             # A warm-up may be compiling, which takes far longer than a new process does.
-            if not (slot.is_preparing and slot.is_warmed):
+            if not slot.is_warming:
                 with suppress(BrokenProcessPool):
                     return slot.run(job)
             self._drop(slot)
@@ -104,7 +107,9 @@ class LocalExecutor:
             return
         if len(self._slots) < self._capacity:
             self._add_slot()
-        elif cold := [slot for slot in self._slots if not slot.is_warmed]:
+            return
+        cold = [slot for slot in self._slots if slot.is_cold]
+        if cold:
             cold[-1].warm()
 
     def close(self) -> None:
@@ -112,7 +117,7 @@ class LocalExecutor:
             self._slots.pop().kill()
 
     def _drop_dead_slots(self) -> None:
-        for slot in [slot for slot in self._slots if slot.is_free and slot.pid is None]:
+        for slot in [slot for slot in self._slots if slot.is_dead]:
             self._drop(slot)
 
     def _drop(self, slot: Slot) -> None:
@@ -121,5 +126,6 @@ class LocalExecutor:
 
     def _add_slot(self) -> Slot:
         self._last_busy = time.monotonic()
-        self._slots.append(Slot(self._settings))
-        return self._slots[-1]
+        slot = Slot(self._settings)
+        self._slots.append(slot)
+        return slot

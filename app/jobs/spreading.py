@@ -9,13 +9,13 @@ import io
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
 
 import cloudpickle
-from distributed import KilledWorker
-from joblib._dask import DaskDistributedBackend
+import distributed
+from joblib import ParallelBackendBase
 
 from app.engine.data.partition import Partition
 from app.engine.monitor import Monitor
@@ -30,6 +30,7 @@ from app.store.queue import Job, Queue
 from app.store.store import Store
 from app.tables.stored import StoredTable
 
+# A worker takes pieces of several jobs in turn, and keeps the rows of this many open.
 REMEMBERED_JOBS = 4
 
 
@@ -37,55 +38,108 @@ def cluster_lost() -> Unavailable:
     return Unavailable("cluster_unavailable", "The Dask cluster cannot be used at the moment.")
 
 
-class JobBackend(DaskDistributedBackend):  # type: ignore[misc]
-    """joblib's Dask backend, for use inside one job's task."""
+class JobBackend(ParallelBackendBase):  # type: ignore[misc]
+    """A joblib backend for use inside one job's task. Each piece becomes a Dask task."""
+
+    default_n_jobs = -1
+    supports_retrieve_callback = True
 
     def __init__(self, settings: Settings, job: Job) -> None:
-        super().__init__(wait_for_workers_timeout=0)
+        super().__init__()
         self._settings = settings
         self._job = job
+        self._client = distributed.get_client()
+        self._unfinished: set[distributed.Future[object]] = set()
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         try:
-            return max(int(super().effective_n_jobs(n_jobs)), 1)
+            threads: int = sum(self._client.nthreads().values())
         # A client that has lost its scheduler fails in many ways, and none is the job's fault.
         except Exception as error:
             raise cluster_lost() from error
+        return max(threads, 1)
 
-    def submit(self, batch: Any, callback: Callable[[object], None]) -> Future[Any]:
-        batch.items = [(_run, (self._settings, self._job, _pack(call)), {}) for call in batch.items]
-        future: Future[Any] = super().submit(batch, callback)
-        future.add_done_callback(partial(_pass_on_failure, callback))
+    def submit(
+        self, func: Callable[[], object], callback: Callable[[Future[object]], None]
+    ) -> Future[object]:
+        """A failure goes into the future: joblib waits for ever unless it is called back."""
+        future: Future[object] = Future()
+        future.add_done_callback(callback)
+        try:
+            task = self._start(_pack(func))
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            self._unfinished.add(task)
+            task.add_done_callback(partial(self._settle, future))
         return future
 
-    def retrieve_result_callback(self, outcome: object) -> Any:
-        if isinstance(outcome, KilledWorker):
-            raise OrdinateError(
-                "worker_died",
-                "A part of this job kept killing its Dask worker. If memory ran out, train on "
-                "fewer rows or terms.",
-            )
-        if isinstance(outcome, CancelledError):
-            raise cluster_lost()
-        return super().retrieve_result_callback(outcome)
+    def retrieve_result_callback(self, future: Future[object]) -> object:
+        return future.result()
 
-    def retrieval_context(self) -> AbstractContextManager[None]:
-        """The job has left Dask's thread pool for good; rejoining could wait on another job."""
-        return nullcontext()
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        """Withdraws the pieces that have not begun. Dask cannot stop the others."""
+        for task in list(self._unfinished):
+            task.release()
+
+    def _start(self, packed: bytes) -> distributed.Future[object]:
+        try:
+            return self._client.submit(run_piece, self._settings, self._job, packed, pure=False)
+        except Exception as error:
+            raise cluster_lost() from error
+
+    def _settle(self, future: Future[object], task: distributed.Future[object]) -> None:
+        self._unfinished.discard(task)
+        try:
+            future.set_result(_result_of(task))
+        except Exception as error:
+            future.set_exception(error)
 
 
-def _pass_on_failure(callback: Callable[[object], None], future: Future[Any]) -> None:
-    """joblib does not hear of a task that Dask gave up on, and would wait for ever."""
-    if error := future.exception():
-        callback(error)
+def _result_of(task: distributed.Future[object]) -> object:
+    try:
+        outcome = task.result()
+    except distributed.KilledWorker as error:
+        raise OrdinateError(
+            "worker_died",
+            "A part of this job kept killing its Dask worker. If memory ran out, train on "
+            "fewer rows or terms.",
+        ) from error
+    except (CancelledError, OSError) as error:
+        raise cluster_lost() from error
+    if isinstance(outcome, _Failure):
+        raise outcome.error
+    return outcome
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """Returned, not raised: Dask would log the error's message, which may quote a cell."""
+
+    error: Exception
+
+
+def run_piece(settings: Settings, job: Job, packed: bytes) -> object:
+    """Runs on any worker. Dask shows its tasks under this function's name."""
+    try:
+        store = store_of(settings)
+        with _reporting(store.queue, job) as monitor:
+            table, partition = _rows_of(store, job)
+            piece = _Unpacker(packed, monitor, table, partition).load()
+            return piece()
+    except Exception as error:
+        return _Failure(error)
+
+
+def _is_left_behind(value: object) -> bool:
+    if isinstance(value, Monitor):
+        return value.is_root
+    return isinstance(value, StoredTable | Partition)
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: object) -> str | None:
-        is_left_behind = isinstance(value, StoredTable | Partition) or (
-            isinstance(value, Monitor) and value.is_root
-        )
-        return type(value).__name__ if is_left_behind else None
+        return type(value).__name__ if _is_left_behind(value) else None
 
 
 class _Unpacker(pickle.Unpickler):
@@ -99,23 +153,17 @@ class _Unpacker(pickle.Unpickler):
         return self._stand_ins[name]
 
 
-def _pack(call: object) -> bytes:
+def _pack(piece: Callable[[], object]) -> bytes:
     packed = io.BytesIO()
-    _Packer(packed).dump(call)
+    _Packer(packed).dump(piece)
     return packed.getvalue()
-
-
-def _run(settings: Settings, job: Job, packed: bytes) -> object:
-    store = store_of(settings)
-    with _reporting(store.queue, job) as monitor:
-        function, arguments, options = _Unpacker(packed, monitor, *_rows_of(store, job)).load()
-        return function(*arguments, **options)
 
 
 @lru_cache(REMEMBERED_JOBS)
 def _rows_of(store: Store, job: Job) -> tuple[StoredTable, Partition]:
     table = open_table(store, job)
-    return table, partition_rows(plan(Recipe.model_validate_json(job.recipe), table.profile), table)
+    recipe = Recipe.model_validate_json(job.recipe)
+    return table, partition_rows(plan(recipe, table.profile), table)
 
 
 @contextmanager

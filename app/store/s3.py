@@ -11,6 +11,8 @@ from s3fs import S3FileSystem
 
 
 class S3(S3FileSystem):  # type: ignore[misc]
+    """In fsspec, an underscore marks a method's async form, which is the one to override."""
+
     # These multiply with botocore's own, and a request should not wait minutes for its 503.
     retries = 2
 

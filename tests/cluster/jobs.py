@@ -56,5 +56,5 @@ def worker_of(cluster, job):
 
 def workers_with_pieces(cluster):
     """Those that are running a fold, a trial or a run of blocks."""
-    names = [name for name, keys in running_tasks(cluster).items() if "batch_of" in str(keys)]
+    names = [name for name, keys in running_tasks(cluster).items() if "run_piece" in str(keys)]
     return [cluster.workers[int(name.removeprefix("worker-"))] for name in names]

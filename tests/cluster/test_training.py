@@ -1,6 +1,7 @@
 """Fits on Dask, against the same fits on one machine."""
 
 import io
+import threading
 import time
 from contextlib import closing
 
@@ -47,7 +48,7 @@ def pieces_since(cluster, moment):
 
     def count(dask_worker):
         events = (event[:3] for event in dask_worker.state.log if event[-1] > moment)
-        return sum("batch_of" in str(e[0]) and e[1:] == ("executing", "memory") for e in events)
+        return sum("run_piece" in str(e[0]) and e[1:] == ("executing", "memory") for e in events)
 
     with cluster.dask() as client:
         return list(client.run(count).values())
@@ -96,15 +97,49 @@ def test_progress_only_rises_and_history_is_live(replica):
     assert 0 < seen[0] < seen[-1] <= 1
 
 
-def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, store, monkeypatch):
+@pytest.fixture
+def claimed(cluster, store, monkeypatch):
+    """The store's settings, the store, and a job that the test itself is running."""
     for name, value in cluster.variables.items():
         monkeypatch.setenv(name, value)
     settings = Settings(**store)
-    shared = Store(settings)
-    shared.prepare()
-    recipe = Recipe(target="mpg", features=CAR_FEATURES).model_dump_json()
-    shared.queue.submit(Order("m_1", None, add_cars(shared).id, recipe, "{}", [], None), 1)
-    job = shared.queue.claim("this test")
+    with closing(Store(settings)) as shared:
+        shared.prepare()
+        recipe = Recipe(target="mpg", features=CAR_FEATURES).model_dump_json()
+        shared.queue.submit(Order("m_1", None, add_cars(shared).id, recipe, "{}", [], None), 1)
+        yield settings, shared, shared.queue.claim("this test")
+
+
+def test_a_pieces_error_reaches_the_job_and_stays_out_of_dasks_log(cluster, claimed):
+    settings, _, job = claimed
+
+    def fit():
+        secede()
+        with parallel_config(JobBackend(settings, job)):
+            try:
+                list(spread(float, ["1", "a private cell", "3"], heavy=True))
+            except ValueError as error:
+                return str(error)
+
+    with cluster.dask() as client:
+        assert "a private cell" in client.submit(fit).result(timeout=60)
+    assert not any("a private cell" in worker.log.read_text() for worker in cluster.workers)
+
+
+def test_a_late_piece_that_cannot_be_packed_fails_the_job_and_does_not_hang(cluster, claimed):
+    settings, _, job = claimed
+
+    def fit():
+        secede()
+        with parallel_config(JobBackend(settings, job)):
+            list(spread(str, [*range(20), threading.Lock()], heavy=True))
+
+    with cluster.dask() as client:
+        assert isinstance(client.submit(fit).exception(timeout=60), TypeError)
+
+
+def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, claimed):
+    settings, shared, job = claimed
 
     def stay_half_done(monitor):
         while True:
@@ -117,7 +152,7 @@ def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, s
         with parallel_config(JobBackend(settings, job)):
             list(spread(stay_half_done, [whole.portion(0.2), whole.portion(0.4)], heavy=True))
 
-    with closing(shared), cluster.dask() as client:
+    with cluster.dask() as client:
         task = client.submit(fit)
         eventually(lambda: shared.models.get(job.id).progress == pytest.approx(0.3))
         shared.queue.cancel(job.id)
