@@ -44,4 +44,5 @@ def _fields(record: logging.LogRecord) -> dict[str, str]:
 def _frames(error: BaseException) -> str:
     """Where an error arose and its type. Its message is left out, since that may quote a cell."""
     cause = _frames(error.__cause__) if error.__cause__ else ""
-    return f"{cause}\n{''.join(traceback.format_tb(error.__traceback__))}{type(error).__name__}"
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return f"{cause}\n{frames}{type(error).__name__}"

@@ -40,10 +40,12 @@ class Settings(BaseSettings):
     @field_validator("allowed_origins", mode="before")
     @classmethod
     def _split_origins(cls, origins: str | list[str]) -> list[str]:
-        listed = origins.replace(",", " ").split() if isinstance(origins, str) else origins
-        if not all("://" in origin and "*" not in origin for origin in listed):
-            raise ValueError("name each origin in full, such as https://app.example.com")
-        return [origin.rstrip("/").lower() for origin in listed]
+        if isinstance(origins, str):
+            origins = origins.replace(",", " ").split()
+        for origin in origins:
+            if "://" not in origin or "*" in origin:
+                raise ValueError("name each origin in full, such as https://app.example.com")
+        return [origin.rstrip("/").lower() for origin in origins]
 
     @field_validator("api_key", "predict_key")
     @classmethod
@@ -51,7 +53,8 @@ class Settings(BaseSettings):
         """A key taken from a file often ends in a line break, which no header can carry."""
         if key is None:
             return None
-        if not (trimmed := key.get_secret_value().strip()):
+        trimmed = key.get_secret_value().strip()
+        if not trimmed:
             raise ValueError("a key cannot be blank")
         return SecretStr(trimmed)
 
@@ -65,4 +68,6 @@ class Settings(BaseSettings):
 def samples_folder() -> Path:
     """The sample tables: inside the package when installed from a wheel, else in the checkout."""
     package = Path(__file__).parent
-    return package / "data" if (package / "data").is_dir() else package.parent / "data"
+    if (package / "data").is_dir():
+        return package / "data"
+    return package.parent / "data"

@@ -19,9 +19,9 @@ from app.engine.selection.planning import plan
 from app.engine.selection.recipe import Recipe
 from app.errors import InvalidInput
 from app.settings import Settings
-from app.store.holdings import new_id
+from app.store.ids import new_id
 from app.store.models import ModelEntry
-from app.store.queue import Idempotency, Order
+from app.store.queue import Idempotency, JobRequest
 from app.tables.ingest import ingest_file, ingest_rows
 
 REPEATED_FIELDS = ("features", "exclude", "categorical")
@@ -82,19 +82,19 @@ def submit(service: Service, submission: Submission) -> ModelEntry:
     queue = service.store.queue
     idempotency = submission.idempotency
     # Before anything else: the first request's dataset may have been deleted since.
-    if idempotency and (earlier := queue.earlier(idempotency)):
+    if idempotency and (earlier := queue.find_by_key(idempotency)):
         return earlier
     entry = queue.submit(_order(service, submission), service.settings.max_queue)
     service.dispatcher.wake()
     return entry
 
 
-def _order(service: Service, submission: Submission) -> Order:
+def _order(service: Service, submission: Submission) -> JobRequest:
     request = submission.request
     own = submission.profile
     recipe = request.recipe()
     settled = plan(recipe, own or service.store.datasets.get(request.dataset or "").read_profile())
-    return Order(
+    return JobRequest(
         id=new_id("m"),
         name=request.name,
         data=request.dataset or submission.table,

@@ -10,7 +10,7 @@ from app.engine.selection.recipe import Recipe
 from app.errors import NotFound
 from app.jobs.processes import WorkerProcess
 from app.settings import Settings, samples_folder
-from app.store.holdings import new_id
+from app.store.ids import new_id
 from app.store.store import Store
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions

@@ -11,12 +11,14 @@ import distributed
 
 from app.errors import Unavailable
 from app.jobs import worker
+from app.jobs.executor import FEWEST_SLOTS
 from app.jobs.repeater import Repeater
 from app.jobs.spreading import JobBackend, cluster_lost
 from app.settings import Settings
 from app.store.queue import Job
 from app.store.store import Store
 
+# How often the scheduler is asked how many threads its workers have.
 WATCH_SECONDS = 0.5
 CONNECT_SECONDS = 5
 # Giving up on a scheduler starts its jobs over, so one that is merely busy gets time.
@@ -75,17 +77,19 @@ class DaskExecutor:
         self.tend()
         if not self._threads:
             return False
-        running, _ = self._queue.survey()
-        return len(running) < (self._slots or max(self._threads, 2))
+        capacity = self._slots or max(self._threads, FEWEST_SLOTS)
+        return len(self._queue.state().leases) < capacity
 
     def start(self, job: Job) -> DaskJob:
         """If the connection has just been lost, this raises and the job is left to its lease."""
-        if (client := self._client) is None:
+        client = self._client  # The watcher may drop it at any moment.
+        if client is None:
             raise cluster_lost()
         key = f"ordinate-{job.id}-{job.attempt}-{secrets.token_hex(4)}"
         task = client.submit(_run_once, key, self._workers_settings, job, key=key)
         run = DaskJob(Future(), task)
-        self._runs = [run, *(other for other in self._runs if not other.future.done())]
+        unfinished = [other for other in self._runs if not other.future.done()]
+        self._runs = [run, *unfinished]
         task.add_done_callback(run.settle)
         return run
 
@@ -120,6 +124,7 @@ class DaskExecutor:
         scheduler = self._client.scheduler
         if scheduler is None:
             raise cluster_lost()
+        # Not `Client.nthreads`, which takes no timeout.
         counts = self._client.sync(scheduler.ncores, callback_timeout=ANSWER_SECONDS)
         return sum(counts.values())
 

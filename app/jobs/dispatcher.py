@@ -23,6 +23,8 @@ from app.store.store import Store
 POLL_SECONDS = 0.1
 # How long a job that is no longer wanted has to stop by itself, which keeps its worker warm.
 GRACE_SECONDS = 1.2
+# Early, so that a lease outlasts a renewal that is slow or fails.
+RENEW_WITH_SECONDS_LEFT = LEASE_SECONDS * 2 / 3
 
 log = logging.getLogger(__name__)
 JOB_SECONDS = Histogram(
@@ -76,31 +78,36 @@ class Dispatcher:
             self._lock.release()
 
     def step(self) -> None:
-        if not (self._is_leading or self._take_the_lead()):
+        if not self._is_leading:
+            self._try_to_lead()
+        if not self._is_leading:
             return
-        for attempt in [attempt for attempt in self._attempts if attempt.run.future.done()]:
+        ended = [attempt for attempt in self._attempts if attempt.run.future.done()]
+        for attempt in ended:
             self._settle(attempt)
-        leases, is_waiting = self._queue.survey()
+        queue = self._queue.state()
         for attempt in list(self._attempts):
-            self._supervise(attempt, leases)
-        if any(lease.lease_until < time.time() for lease in leases):
+            self._supervise(attempt, _lease_of(attempt.job, queue.leases))
+        if any(lease.lease_until < time.time() for lease in queue.leases):
             self._queue.reclaim_lapsed()
-        if is_waiting:
-            self._start_next()
+        if queue.has_waiting:
+            self._start_waiting_jobs()
         elif not self._attempts:
             self._executor.tend()
 
-    def _take_the_lead(self) -> bool:
+    def _try_to_lead(self) -> None:
         with suppress(Timeout):
             if not self._lock.is_locked:
                 self._lock.acquire()
             # The lock was free, so whoever ran these jobs here is dead: no need to await a lease.
             self._queue.release(self._owner)
             self._is_leading = True
-        return self._is_leading
 
-    def _start_next(self) -> None:
-        while self._executor.has_room() and (job := self._queue.claim(self._owner)):
+    def _start_waiting_jobs(self) -> None:
+        while self._executor.has_room():
+            job = self._queue.claim(self._owner)
+            if job is None:
+                return
             run = self._executor.start(job)
             self._attempts.append(_Attempt(job, run))
             run.future.add_done_callback(lambda _: self.wake())
@@ -109,25 +116,27 @@ class Dispatcher:
         """A job whose store was away is left to its lease, which spaces the retries out."""
         error = attempt.run.future.exception()
         if error is not None and not isinstance(error, OrdinateError):
-            log.warning("Job %s lost its worker (%s)", attempt.job.id, _cause_of_death(error))
-            self._queue.record_crash(attempt.job, _cause_of_death(error))
+            cause = _cause_of_death(error)
+            log.warning("Job %s lost its worker (%s)", attempt.job.id, cause)
+            self._queue.record_crash(attempt.job, cause)
         self._forget(attempt)
 
-    def _supervise(self, attempt: _Attempt, leases: list[Lease]) -> None:
-        job = attempt.job
-        lease = next((x for x in leases if (x.id, x.attempt) == (job.id, job.attempt)), None)
+    def _supervise(self, attempt: _Attempt, lease: Lease | None) -> None:
+        """An attempt with no lease has ended, or been cancelled, deleted or given to another."""
         if lease is None:
             if time.monotonic() - attempt.last_wanted > GRACE_SECONDS:
                 self._kill(attempt)
-        elif excess := self._excess(attempt):
-            self._queue.fail(job, excess)
+            return
+        error = self._limit_exceeded(attempt)
+        if error is not None:
+            self._queue.fail(attempt.job, error)
             self._kill(attempt)
-        else:
-            attempt.last_wanted = time.monotonic()
-            if lease.lease_until - time.time() < LEASE_SECONDS * 2 / 3:
-                self._queue.renew(job)
+            return
+        attempt.last_wanted = time.monotonic()
+        if lease.lease_until - time.time() < RENEW_WITH_SECONDS_LEFT:
+            self._queue.renew(attempt.job)
 
-    def _excess(self, attempt: _Attempt) -> OrdinateError | None:
+    def _limit_exceeded(self, attempt: _Attempt) -> OrdinateError | None:
         if time.monotonic() - attempt.started > self._max_seconds:
             return OrdinateError(
                 "time_limit",
@@ -150,6 +159,13 @@ class Dispatcher:
         self._attempts.remove(attempt)
         self._on_end(attempt.job.id)
         JOB_SECONDS.observe(time.monotonic() - attempt.started)
+
+
+def _lease_of(job: Job, leases: list[Lease]) -> Lease | None:
+    for lease in leases:
+        if lease.id == job.id and lease.attempt == job.attempt:
+            return lease
+    return None
 
 
 def _cause_of_death(error: BaseException) -> str:

@@ -5,6 +5,9 @@ from typing import Protocol
 
 from app.store.queue import Job
 
+# By default, so that a short job can pass a long one even on one core.
+FEWEST_SLOTS = 2
+
 
 class RunningJob(Protocol):
     @property

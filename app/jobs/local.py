@@ -10,14 +10,14 @@ from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool
 
 from app.jobs import worker
+from app.jobs.executor import FEWEST_SLOTS
 from app.jobs.processes import WorkerProcess
 from app.settings import Settings
 from app.store.queue import Job
 
 # Preparing a slot takes a core for seconds, so it waits until jobs have stopped coming.
 QUIET_SECONDS = 1.0
-# By default. Each job may use every core: more than one slot only lets a short job pass a long one.
-FEWEST_SLOTS = 2
+# By default. Each job may use every core, so more slots would add memory and no speed.
 MOST_SLOTS = 4
 
 
@@ -91,7 +91,8 @@ class LocalExecutor:
         self._last_busy = time.monotonic()
         self._drop_dead_slots()
         free = [slot for slot in self._slots if slot.is_free]
-        for slot in sorted(free, key=lambda slot: (slot.is_preparing, slot.is_cold)):
+        readiest_first = sorted(free, key=lambda slot: (slot.is_preparing, slot.is_cold))
+        for slot in readiest_first:
             # A warm-up may be compiling, which takes far longer than a new process does.
             if not slot.is_warming:
                 with suppress(BrokenProcessPool):
@@ -117,7 +118,8 @@ class LocalExecutor:
             self._slots.pop().kill()
 
     def _drop_dead_slots(self) -> None:
-        for slot in [slot for slot in self._slots if slot.is_dead]:
+        dead = [slot for slot in self._slots if slot.is_dead]
+        for slot in dead:
             self._drop(slot)
 
     def _drop(self, slot: Slot) -> None:

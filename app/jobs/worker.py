@@ -19,6 +19,7 @@ from app.store.queue import Job, Superseded
 from app.store.store import Store
 from app.tables.stored import StoredTable
 
+# How often a job reports its progress, and so learns whether it is still wanted.
 HEARTBEAT_SECONDS = 0.4
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,9 @@ _stores: dict[str, Store] = {}
 
 
 def prepare(settings: Settings) -> None:
+    """Imports the engine and connects to the catalogue before any job has to wait for that."""
     importlib.import_module("app.engine.training")
-    store_of(settings).queue.survey()
+    store_of(settings).queue.state()
     # loky collects garbage between tasks; this keeps it from walking every imported module.
     gc.freeze()
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from app.engine.data.table import loosely
 from app.errors import Conflict, InvalidInput, NotFound
 from app.store.catalogue import Catalogue, announce_change, newest_first, select_fields
-from app.store.holdings import REFERENCE
+from app.store.ids import REFERENCE
 from app.store.models import ModelEntry, find_model
 from app.store.schema import aliases, models
 
@@ -32,8 +32,9 @@ class Aliases:
         with self.catalogue.writing() as connection:
             _check_name(connection, name)
             model = find_model(connection, reference)
-            model.ready_file()
-            if (current := _find(connection, name)) is None:
+            model.ready_file()  # Refuses one that is not ready.
+            current = _find(connection, name)
+            if current is None:
                 connection.execute(insert(aliases), {"name": name, "model_id": model.id})
             elif current.model_id != model.id:  # A retry must not lose the way back.
                 if not force:
@@ -53,6 +54,7 @@ class Aliases:
             return [AliasEntry(*row) for row in connection.execute(query)]
 
     def targets(self) -> dict[str, str]:
+        """The model's ID for each alias."""
         with self.catalogue.reading() as connection:
             return {row.name: row.model_id for row in connection.execute(_ENTRIES)}
 
@@ -69,9 +71,10 @@ def _find(connection: Connection, name: str) -> AliasEntry | None:
 
 
 def _require(connection: Connection, name: str) -> AliasEntry:
-    if REFERENCE.fullmatch(name) and (alias := _find(connection, name)):
-        return alias
-    raise NotFound("alias_not_found", f"There is no alias {name!r:.80}; see GET /aliases.")
+    alias = _find(connection, name) if REFERENCE.fullmatch(name) else None
+    if alias is None:
+        raise NotFound("alias_not_found", f"There is no alias {name!r:.80}; see GET /aliases.")
+    return alias
 
 
 def _check_name(connection: Connection, name: str) -> None:

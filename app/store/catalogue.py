@@ -24,13 +24,21 @@ from sqlalchemy import (
 )
 
 from app.errors import Unavailable
+from app.settings import MEGABYTE
 from app.store import migrations
 from app.store.failures import disk_full
 from app.store.schema import state
 
 AnyRows = Select[*tuple[Any, ...]]
 
+# How long a writer waits for SQLite's lock, or may sit idle while it holds PostgreSQL's.
 BUSY_SECONDS = 30
+# Beyond the pool's own: one for each of the 40 threads that Starlette runs requests on.
+EXTRA_CONNECTIONS = 40
+# SQLite keeps its journal between transactions, cut back to this size.
+JOURNAL_BYTES = 4 * MEGABYTE
+# Arbitrary, but every release must take the same PostgreSQL advisory lock.
+WRITE_LOCK_KEY = 7303780
 # A server that has vanished closes no connection, and TCP alone would wait for many minutes.
 POSTGRESQL_TIMEOUTS = {
     "connect_timeout": 5,
@@ -41,7 +49,7 @@ POSTGRESQL_TIMEOUTS = {
 # Not a lock on a row, as the first migration has none yet. A frozen writer loses it in time.
 _TAKE_TURN = text(
     f"SELECT set_config('idle_in_transaction_session_timeout', '{BUSY_SECONDS}s', true),"
-    " pg_advisory_xact_lock(7303780)"
+    f" pg_advisory_xact_lock({WRITE_LOCK_KEY})"
 )
 
 
@@ -50,7 +58,7 @@ class Catalogue:
         self._is_sqlite = make_url(url).get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            max_overflow=40,
+            max_overflow=EXTRA_CONNECTIONS,
             hide_parameters=True,
             pool_pre_ping=not self._is_sqlite,
             connect_args={} if self._is_sqlite else POSTGRESQL_TIMEOUTS,
@@ -97,10 +105,12 @@ class Catalogue:
 
     @cached_property
     def tag(self) -> str:
+        """Starts the name of every file that this catalogue owns."""
         with self.reading() as connection:
             return str(connection.scalar(select(state.c.tag)))
 
     def generation(self) -> int:
+        """Rises with each `announce_change`."""
         with self.reading() as connection:
             return int(connection.execute(select(state.c.generation)).scalar_one())
 
@@ -132,7 +142,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # Not WAL, which before SQLite 3.51.3 can lose commits. A journal that is kept between
     # transactions needs fewer syncs, and leaves room to commit a delete on a full disk.
     connection.execute("PRAGMA journal_mode = PERSIST")
-    connection.execute("PRAGMA journal_size_limit = 4194304")
+    connection.execute(f"PRAGMA journal_size_limit = {JOURNAL_BYTES}")
     connection.execute("PRAGMA synchronous = EXTRA")
     connection.execute("PRAGMA foreign_keys = ON")
 

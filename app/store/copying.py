@@ -1,6 +1,7 @@
 """Copies what one store holds into another, a row at a time and each after its file."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Table, insert, select
@@ -13,59 +14,75 @@ from app.store.store import Store
 
 Row = dict[str, Any]
 
-# In the order of their references: the column that names a row, and one that tells two apart.
-_IDENTITIES = {
-    datasets: ("id", "created_at"),
-    models: ("id", "created_at"),
-    aliases: ("name", "model_id"),
-}
+
+@dataclass(frozen=True)
+class _Kind:
+    """One of the catalogue's tables, and how its rows are matched between two stores."""
+
+    table: Table
+    key: str
+    """The column that names a row."""
+    witness: str
+    """A column that tells apart two different rows of one name."""
+
+
+# Each refers only to those before it.
+_KINDS = [
+    _Kind(datasets, key="id", witness="created_at"),
+    _Kind(models, key="id", witness="created_at"),
+    _Kind(aliases, key="name", witness="model_id"),
+]
 _NOT_STARTED = {"status": "queued", "progress": 0, "owner": None, "history": None}
 
 
 def copy_store(source: Store, destination: Store) -> dict[str, int]:
     """How many rows each table gained. What is there already stays, so a copy can be resumed."""
-    missing = {table: _missing(table, source, destination) for table in reversed(_IDENTITIES)}
-    for table in _IDENTITIES:
-        for row in _rows(table, missing[table], source):
-            _insert(table, _moved(table, row, source, destination), destination)
-    return {table.name: len(missing[table]) for table in _IDENTITIES}
+    # Listed last to first, so that whatever a listed row refers to is listed too.
+    missing = {kind: _missing(kind, source, destination) for kind in reversed(_KINDS)}
+    for kind in _KINDS:
+        for row in _rows(kind, missing[kind], source):
+            copied = _with_file_copied(kind.table, row, source, destination)
+            _insert(kind.table, copied, destination)
+    return {kind.table.name: len(missing[kind]) for kind in _KINDS}
 
 
-def _missing(table: Table, source: Store, destination: Store) -> list[str]:
+def _missing(kind: _Kind, source: Store, destination: Store) -> list[str]:
     """Oldest first, which keeps the order of lists and of the queue."""
-    offered = _identities(table, source)
-    present = _identities(table, destination)
-    for name, identity in offered.items():
-        if present.get(name, identity) != identity:
+    offered = _witnesses(kind, source)
+    present = _witnesses(kind, destination)
+    for name, witness in offered.items():
+        if name in present and present[name] != witness:
             raise Conflict(
                 "store_conflict",
-                f"Both stores have {name!r} among their {table.name}, and the two differ; delete "
-                "one of them. Nothing was copied.",
+                f"Both stores have {name!r} among their {kind.table.name}, and the two differ; "
+                "delete one of them. Nothing was copied.",
             )
     return [name for name in offered if name not in present]
 
 
-def _identities(table: Table, store: Store) -> dict[str, object]:
-    query = select(*table.c[_IDENTITIES[table]]).order_by(table.c.position)
+def _witnesses(kind: _Kind, store: Store) -> dict[str, object]:
+    columns = kind.table.c
+    query = select(columns[kind.key], columns[kind.witness]).order_by(columns.position)
     with store.catalogue.reading() as connection:
-        return {row[0]: row[1] for row in connection.execute(query)}
+        return dict(connection.execute(query).all())
 
 
-def _rows(table: Table, names: list[str], store: Store) -> Iterator[Row]:
+def _rows(kind: _Kind, names: list[str], store: Store) -> Iterator[Row]:
     """Each read when its turn comes, and left out if it has been deleted by then."""
-    key = table.c[_IDENTITIES[table][0]]
     for name in names:
+        query = select(kind.table).where(kind.table.c[kind.key] == name)
         with store.catalogue.reading() as connection:
-            row = connection.execute(select(table).where(key == name)).mappings().first()
+            row = connection.execute(query).mappings().first()
         if row is not None:
             yield {column: value for column, value in row.items() if column != "position"}
 
 
-def _moved(table: Table, row: Row, source: Store, destination: Store) -> Row:
-    """The row as the destination will hold it, once its file is there."""
+def _with_file_copied(table: Table, row: Row, source: Store, destination: Store) -> Row:
+    """The row as the destination will hold it. An unfinished job starts again there."""
     if row.get("file"):
         folder: Folder = "datasets" if table is datasets else "models"
-        return row | {"file": _copy_file(row["id"], row["file"], folder, source, destination)}
+        file = _copy_file(row["id"], row["file"], folder, source, destination)
+        return row | {"file": file}
     if not row.get("table_file"):
         return row
     if row["dataset_id"]:

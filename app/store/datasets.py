@@ -9,8 +9,9 @@ from sqlalchemy import Connection, delete, insert, select
 from app.engine.data.table import TableProfile
 from app.errors import Conflict, NotFound
 from app.store.catalogue import newest_first, select_fields
-from app.store.holdings import REFERENCE, Holdings
+from app.store.ids import REFERENCE
 from app.store.models import UNFINISHED
+from app.store.repository import Repository
 from app.store.schema import datasets, models
 
 
@@ -30,7 +31,7 @@ class DatasetEntry:
 _ENTRIES = select_fields(datasets, DatasetEntry)
 
 
-class Datasets(Holdings):
+class Datasets(Repository):
     def add(self, id: str, name: str | None, table: Path, profile: TableProfile) -> DatasetEntry:
         row = {"id": id, "name": name, "profile": profile.model_dump_json()}
         with self._adding(table, "datasets") as file, self.catalogue.writing() as connection:
@@ -47,20 +48,22 @@ class Datasets(Holdings):
             return [DatasetEntry(*row) for row in connection.execute(query)]
 
     def delete(self, id: str) -> None:
-        users = select(models.c.id).where(models.c.dataset_id == id, UNFINISHED)
+        unfinished = select(models.c.id).where(models.c.dataset_id == id, UNFINISHED)
         with self.catalogue.writing() as connection:
             dataset = find_dataset(connection, id)
-            if user := connection.scalar(users.limit(1)):
+            job = connection.scalar(unfinished.limit(1))
+            if job:
                 raise Conflict(
                     "dataset_in_use",
-                    f"Model {user} is still training on dataset {id}; wait for it, or cancel it.",
+                    f"Model {job} is still training on dataset {id}; wait for it, or cancel it.",
                 )
             connection.execute(delete(datasets).where(datasets.c.id == id))
         self.files.remove(dataset.file)
 
 
 def find_dataset(connection: Connection, id: str) -> DatasetEntry:
-    query = _ENTRIES.where(datasets.c.id == id)
-    if REFERENCE.fullmatch(id) and (row := connection.execute(query).first()):
-        return DatasetEntry(*row)
+    if REFERENCE.fullmatch(id):
+        row = connection.execute(_ENTRIES.where(datasets.c.id == id)).first()
+        if row is not None:
+            return DatasetEntry(*row)
     raise NotFound("dataset_not_found", f"No dataset has the ID {id!r:.80}; see GET /datasets.")

@@ -1,9 +1,11 @@
 """The store's files. Each is written once, whole, under a name that is never used again."""
 
 import os
+import posixpath
 import secrets
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Literal
 
@@ -60,15 +62,17 @@ class Files:
 
     def names(self, tag: str) -> set[str]:
         """The files of the catalogue with this tag. Any others are not ours to touch."""
-        return {
-            f"{folder}/{path.rpartition('/')[2]}"
-            for folder in SUFFIXES
-            for path in self.filesystem.find(self.path(folder))
-            if path.startswith(self.path(f"{folder}/{tag}-"))
-        }
+        names = set()
+        for folder in SUFFIXES:
+            for path in self.filesystem.find(self.path(folder)):
+                if path.startswith(self.path(f"{folder}/{tag}-")):
+                    names.add(f"{folder}/{posixpath.basename(path)}")
+        return names
 
     def age(self, name: str) -> float:
-        return time.time() - float(self.filesystem.modified(self.path(name)).timestamp())
+        """Seconds since the file was written."""
+        written: datetime = self.filesystem.modified(self.path(name))
+        return time.time() - written.timestamp()
 
 
 def _locate(url: str) -> tuple[AbstractFileSystem, str]:

@@ -14,8 +14,9 @@ from app.engine.model.model import Model
 from app.errors import Conflict, InvalidInput, NotFound
 from app.store.catalogue import announce_change, newest_first, select_fields
 from app.store.failures import explaining_storage_failures, storage_failure
-from app.store.holdings import REFERENCE, Holdings
+from app.store.ids import REFERENCE
 from app.store.model_file import read_model, write_model
+from app.store.repository import Repository
 from app.store.schema import aliases, models
 
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
@@ -49,6 +50,7 @@ class ModelEntry:
         return None if self.dataset_id else self.table_file
 
     def ready_file(self) -> str:
+        """Raises Conflict unless the model is ready."""
         if self.file is not None:
             return self.file
         remedy = "train it again" if self.has_ended else f"GET /models/{self.id}?wait=60 waits"
@@ -65,7 +67,9 @@ _BY_REFERENCE = _ENTRIES.where(
 )
 
 
-class ModelHoldings(Holdings):
+class ModelRepository(Repository):
+    """What `Models` and `Queue` share: both make rows of the models table ready."""
+
     @contextmanager
     def _saving(self, model: Model) -> Iterator[dict[str, object]]:
         """Stores the model's file, and yields the columns that make a row ready with it."""
@@ -82,7 +86,7 @@ class ModelHoldings(Holdings):
                 }
 
 
-class Models(ModelHoldings):
+class Models(ModelRepository):
     def add(self, id: str, name: str | None, model: Model) -> ModelEntry:
         """Keeps a model that was trained elsewhere."""
         now = time.time()
@@ -104,7 +108,8 @@ class Models(ModelHoldings):
         """The model, and its size in bytes."""
         try:
             with self.files.open(entry.ready_file()) as file:
-                return read_model(file, math.inf), file.seek(0, os.SEEK_END)
+                model = read_model(file, math.inf)
+                size = file.seek(0, os.SEEK_END)
         except (FileNotFoundError, InvalidInput) as error:
             self.get(entry.id)  # A model deleted meanwhile is unknown, not damaged.
             raise Conflict(
@@ -114,6 +119,7 @@ class Models(ModelHoldings):
             ) from error
         except OSError as error:
             raise storage_failure(error) from error
+        return model, size
 
     def history_so_far(self, reference: str) -> str | None:
         with self.catalogue.reading() as connection:
@@ -131,28 +137,31 @@ class Models(ModelHoldings):
             return dict(connection.execute(query).all())
 
     def delete(self, reference: str) -> str:
+        """Gives the ID of the model that it deleted."""
         with self.catalogue.writing() as connection:
             entry = find_model(connection, reference)
             _refuse_if_aliased(connection, entry.id)
             connection.execute(delete(models).where(models.c.id == entry.id))
             announce_change(connection)
-        if file := entry.file or entry.own_table:
+        file = entry.file or entry.own_table
+        if file:
             self.files.remove(file)
         return entry.id
 
 
 def find_model(connection: Connection, reference: str) -> ModelEntry:
-    if REFERENCE.fullmatch(reference) and (
-        row := connection.execute(_BY_REFERENCE, {"reference": reference}).first()
-    ):
-        return ModelEntry(*row)
+    if REFERENCE.fullmatch(reference):
+        row = connection.execute(_BY_REFERENCE, {"reference": reference}).first()
+        if row is not None:
+            return ModelEntry(*row)
     raise NotFound(
         "model_not_found", f"No model has the ID or alias {reference!r:.80}; see GET /models."
     )
 
 
 def _refuse_if_aliased(connection: Connection, id: str) -> None:
-    if names := connection.scalars(select(aliases.c.name).where(aliases.c.model_id == id)).all():
+    names = connection.scalars(select(aliases.c.name).where(aliases.c.model_id == id)).all()
+    if names:
         raise Conflict(
             "model_in_use",
             f"Model {id} is served under the alias {', '.join(map(repr, names))}; point the "

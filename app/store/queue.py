@@ -6,7 +6,7 @@ to. So a worker that was given up for dead can change nothing, however late it w
 
 import json
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from app.engine.model.model import Model
 from app.errors import Conflict, InvalidInput, Notice, OrdinateError, QueueFull
 from app.store.catalogue import select_fields
 from app.store.datasets import find_dataset
-from app.store.models import ModelEntry, ModelHoldings, find_model
+from app.store.models import ModelEntry, ModelRepository, find_model
 from app.store.schema import models
 
+# A running job whose lease has not been renewed for this long goes back to the queue.
 LEASE_SECONDS = 15
+# A job whose worker has died this often is taken to be the cause, and fails.
 MAX_CRASHES = 3
 
 
@@ -35,7 +37,7 @@ class Idempotency:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """A request to train. The recipe and the spec are JSON."""
 
     id: str
@@ -69,6 +71,13 @@ class Lease:
     lease_until: float
 
 
+@dataclass(frozen=True)
+class QueueState:
+    leases: list[Lease]
+    """One for each running job."""
+    has_waiting: bool
+
+
 _QUEUED = models.c.status == "queued"
 _RUNNING = models.c.status == "running"
 _NEXT = select_fields(models, Job).where(_QUEUED).order_by(models.c.position).limit(1)
@@ -76,23 +85,23 @@ _LEASES = select_fields(models, Lease).where(_RUNNING)
 _REQUEUE = update(models).values(status="queued", progress=0, owner=None, history=None)
 
 
-class Queue(ModelHoldings):
-    def submit(self, order: Order, capacity: int) -> ModelEntry:
-        """The new model, or the first one's entry if the order repeats an earlier one."""
-        data = order.data
-        adding = self._adding(data, "datasets") if isinstance(data, Path) else nullcontext()
-        with adding as own_table, self.catalogue.writing() as connection:
-            if (earlier := _earlier(connection, order.idempotency)) is None:
+class Queue(ModelRepository):
+    def submit(self, request: JobRequest, capacity: int) -> ModelEntry:
+        """The new model, or the first one's entry if the request repeats an earlier one."""
+        with self._adding_table(request) as own_table, self.catalogue.writing() as connection:
+            earlier = _find_by_key(connection, request.idempotency)
+            if earlier is None:
                 _check_room(connection, capacity)
-                connection.execute(insert(models), _queued_row(connection, order, own_table))
-                return find_model(connection, order.id)
+                connection.execute(insert(models), _queued_row(connection, request, own_table))
+                return find_model(connection, request.id)
         if own_table:
             self.files.remove(own_table)
         return earlier
 
-    def earlier(self, idempotency: Idempotency) -> ModelEntry | None:
+    def find_by_key(self, idempotency: Idempotency) -> ModelEntry | None:
+        """The model that an earlier request with this key made."""
         with self.catalogue.reading() as connection:
-            return _earlier(connection, idempotency)
+            return _find_by_key(connection, idempotency)
 
     def cancel(self, reference: str) -> ModelEntry:
         with self.catalogue.writing() as connection:
@@ -108,15 +117,18 @@ class Queue(ModelHoldings):
             self.files.remove(entry.own_table)
         return cancelled
 
-    def survey(self) -> tuple[list[Lease], bool]:
-        """The running jobs, and whether any is waiting. It takes no write lock."""
+    def state(self) -> QueueState:
+        """Takes no write lock, so it can be polled."""
         with self.catalogue.reading() as connection:
             leases = [Lease(*row) for row in connection.execute(_LEASES)]
-            return leases, connection.execute(_NEXT).first() is not None
+            next_job = connection.execute(_NEXT).first()
+        return QueueState(leases, has_waiting=next_job is not None)
 
     def claim(self, owner: str) -> Job | None:
+        """Starts a new attempt at the job that has waited longest."""
         with self.catalogue.writing() as connection:
-            if (row := connection.execute(_NEXT).first()) is None:
+            row = connection.execute(_NEXT).first()
+            if row is None:
                 return None
             job = Job(row.id, row.attempt + 1, row.recipe, row.dataset_id, row.table_file)
             claimed = {"status": "running", "attempt": job.attempt, "owner": owner}
@@ -150,8 +162,14 @@ class Queue(ModelHoldings):
                 raise Superseded("superseded", "The job was stopped, or given to another worker.")
 
     def fail(self, job: Job, error: OrdinateError, history: str | None = None) -> None:
-        failed = {"status": "failed", "error_code": error.code, "error_message": error.detail}
-        self._finish(job, {**failed, "history": history} if history else {**failed})
+        failed: dict[str, object] = {
+            "status": "failed",
+            "error_code": error.code,
+            "error_message": error.detail,
+        }
+        if history:
+            failed["history"] = history
+        self._finish(job, failed)
 
     def record_crash(self, job: Job, reason: str) -> None:
         """The job's worker died under it. It runs again, unless it seems to be the cause."""
@@ -165,6 +183,12 @@ class Queue(ModelHoldings):
             "out, train on fewer rows or terms."
         )
         self.fail(job, OrdinateError("worker_died", detail))
+
+    def _adding_table(self, request: JobRequest) -> AbstractContextManager[str | None]:
+        """Stores the rows that came with the request, if any did."""
+        if isinstance(request.data, Path):
+            return self._adding(request.data, "datasets")
+        return nullcontext()
 
     def _update(self, job: Job, values: dict[str, object]) -> bool:
         with self.catalogue.writing() as connection:
@@ -190,7 +214,7 @@ def _ending() -> dict[str, object]:
     return {"finished_at": time.time(), "table_file": None}
 
 
-def _earlier(connection: Connection, idempotency: Idempotency | None) -> ModelEntry | None:
+def _find_by_key(connection: Connection, idempotency: Idempotency | None) -> ModelEntry | None:
     if idempotency is None:
         return None
     same_key = models.c.idempotency_key == idempotency.key
@@ -207,7 +231,8 @@ def _earlier(connection: Connection, idempotency: Idempotency | None) -> ModelEn
 
 
 def _check_room(connection: Connection, capacity: int) -> None:
-    if connection.execute(select(func.count()).where(_QUEUED)).scalar_one() >= capacity:
+    waiting = connection.execute(select(func.count()).where(_QUEUED)).scalar_one()
+    if waiting >= capacity:
         raise QueueFull(
             "queue_full",
             f"The training queue is full at {capacity:,} waiting jobs (ORDINATE_MAX_QUEUE); try "
@@ -215,18 +240,25 @@ def _check_room(connection: Connection, capacity: int) -> None:
         )
 
 
-def _queued_row(connection: Connection, order: Order, own_table: str | None) -> dict[str, object]:
-    dataset = find_dataset(connection, order.data) if isinstance(order.data, str) else None
-    return {
-        "id": order.id,
-        "name": order.name,
+def _queued_row(
+    connection: Connection, request: JobRequest, own_table: str | None
+) -> dict[str, object]:
+    warnings = [notice.model_dump() for notice in request.notices]
+    row: dict[str, object] = {
+        "id": request.id,
+        "name": request.name,
         "status": "queued",
         "created_at": time.time(),
-        "dataset_id": dataset.id if dataset else None,
-        "table_file": dataset.file if dataset else own_table,
-        "recipe": order.recipe,
-        "spec": order.spec,
-        "report": json.dumps({"warnings": [notice.model_dump() for notice in order.notices]}),
-        "idempotency_key": order.idempotency and order.idempotency.key,
-        "fingerprint": order.idempotency and order.idempotency.fingerprint,
+        "table_file": own_table,
+        "recipe": request.recipe,
+        "spec": request.spec,
+        "report": json.dumps({"warnings": warnings}),
     }
+    if isinstance(request.data, str):
+        dataset = find_dataset(connection, request.data)
+        row["dataset_id"] = dataset.id
+        row["table_file"] = dataset.file
+    if request.idempotency:
+        row["idempotency_key"] = request.idempotency.key
+        row["fingerprint"] = request.idempotency.fingerprint
+    return row

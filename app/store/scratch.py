@@ -39,7 +39,9 @@ class Scratch:
             path.unlink(missing_ok=True)
 
     def sweep(self) -> None:
-        for folder in self.root.glob("[0-9a-f]" * len(self._folder.name)):
+        """Removes each process's folder whose lock is free."""
+        any_folder = "[0-9a-f]" * len(self._folder.name)
+        for folder in self.root.glob(any_folder):
             with suppress(Timeout), self.lock(folder.name):
                 _remove(folder)
 

@@ -23,6 +23,7 @@ from app.store.scratch import Scratch
 
 # A file is stored before its row is committed, so a young one may be about to get its row.
 COMMIT_SECONDS = 60
+# The log names at most this many files that have no row.
 LISTED_FILES = 20
 
 log = logging.getLogger(__name__)
@@ -35,10 +36,9 @@ class Store:
         self.files = Files(settings.store)
         self.catalogue = Catalogue(_database_url(settings, self.files.local_root))
         self.scratch = Scratch(_scratch_root(settings, self.files.local_root))
-        holdings = self.catalogue, self.files, self.scratch
-        self.datasets = Datasets(*holdings)
-        self.models = Models(*holdings)
-        self.queue = Queue(*holdings)
+        self.datasets = Datasets(self.catalogue, self.files, self.scratch)
+        self.models = Models(self.catalogue, self.files, self.scratch)
+        self.queue = Queue(self.catalogue, self.files, self.scratch)
         self.aliases = Aliases(self.catalogue)
         self._reported: set[str] = set()
 
@@ -55,7 +55,7 @@ class Store:
         """
         self.scratch.sweep()
         unrecorded = self.unrecorded_files()
-        if not unrecorded <= self._reported:
+        if unrecorded - self._reported:
             log.warning(
                 "%d stored file(s) have no record in the catalogue, and are kept. If the catalogue "
                 "is older than they are, restore a newer one. The files: %s",

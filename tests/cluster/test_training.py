@@ -16,7 +16,7 @@ from app.engine.numerics.parallel import spread
 from app.engine.selection.recipe import Recipe
 from app.jobs.spreading import JobBackend
 from app.settings import Settings
-from app.store.queue import Order
+from app.store.queue import JobRequest
 from app.store.store import Store
 from tests.cluster.jobs import (
     MANY_CARS,
@@ -106,7 +106,7 @@ def claimed(cluster, store, monkeypatch):
     with closing(Store(settings)) as shared:
         shared.prepare()
         recipe = Recipe(target="mpg", features=CAR_FEATURES).model_dump_json()
-        shared.queue.submit(Order("m_1", None, add_cars(shared).id, recipe, "{}", [], None), 1)
+        shared.queue.submit(JobRequest("m_1", None, add_cars(shared).id, recipe, "{}", [], None), 1)
         yield settings, shared, shared.queue.claim("this test")
 
 

@@ -4,8 +4,8 @@ from app.engine.monitor import Monitor
 from app.engine.selection.recipe import Recipe
 from app.engine.training import train
 from app.settings import Settings, samples_folder
-from app.store.holdings import new_id
-from app.store.queue import Order
+from app.store.ids import new_id
+from app.store.queue import JobRequest
 from app.store.store import Store
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
@@ -47,7 +47,7 @@ def model(tmp_path_factory):
 @pytest.fixture
 def submit(store, dataset):
     def submit(data=dataset.id, idempotency=None, capacity=100):
-        order = Order(new_id("m"), None, data, "{}", "{}", [], idempotency)
-        return store.queue.submit(order, capacity)
+        request = JobRequest(new_id("m"), None, data, "{}", "{}", [], idempotency)
+        return store.queue.submit(request, capacity)
 
     return submit

@@ -41,7 +41,7 @@ def test_a_running_job_is_queued_again_on_the_copied_dataset(store, other, datas
     copy_store(store, other)
     job = other.queue.claim("there")
     assert (job.id, job.table_file) == (entry.id, other.datasets.get(dataset.id).file)
-    assert other.queue.earlier(Idempotency("key", "request")).id == entry.id
+    assert other.queue.find_by_key(Idempotency("key", "request")).id == entry.id
 
 
 def test_a_copy_that_was_cut_short_is_finished_by_the_next(store, other, dataset, model):

@@ -19,7 +19,7 @@ from app.api.http.pagination import (
 from app.api.records import DatasetRecord, dataset_record
 from app.api.service import Shared
 from app.engine.data.table import TableProfile
-from app.store.holdings import new_id
+from app.store.ids import new_id
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
 

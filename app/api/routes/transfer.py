@@ -15,7 +15,7 @@ from app.api.http.pagination import Naming, json_response
 from app.api.records import ModelRecord, model_record
 from app.api.service import Service, Shared
 from app.settings import MEGABYTE
-from app.store.holdings import new_id
+from app.store.ids import new_id
 from app.store.model_file import read_model
 from app.store.models import ModelEntry
 

@@ -1,7 +1,5 @@
 """What datasets, models and jobs share: each is a row that owns a file."""
 
-import re
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,16 +10,9 @@ from app.store.catalogue import Catalogue
 from app.store.files import Files, Folder
 from app.store.scratch import Scratch
 
-# What an ID or an alias looks like. Other text names nothing, and is kept away from the database.
-REFERENCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-
-
-def new_id(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(8)}"
-
 
 @dataclass(frozen=True)
-class Holdings:
+class Repository:
     catalogue: Catalogue
     files: Files
     scratch: Scratch
