@@ -21,7 +21,9 @@ class Client:
     def __init__(self, url: str) -> None:
         import httpx  # late, so that `--help` is quick
 
-        self._url = url.rstrip("/") if "://" in url else f"http://{url.rstrip('/')}"
+        self._url = url.rstrip("/")
+        if "://" not in url:
+            self._url = f"http://{self._url}"
         key = os.fsencode(os.environ.get("ORDINATE_API_KEY", "").strip())
         self._http = httpx.Client(
             headers={b"Authorization": b"Bearer " + key} if key else None,
@@ -60,7 +62,8 @@ class Client:
         while True:
             page = self.json("GET", path, {**(query or {}), "cursor": cursor})
             yield from page["items"]
-            if (cursor := page["next"]) is None:
+            cursor = page["next"]
+            if cursor is None:
                 return
 
 
@@ -93,6 +96,7 @@ def uploading(file: IO[bytes]) -> Iterator[Upload]:
 
 
 def given(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Without the options that the user left out."""
     return {name: value for name, value in (options or {}).items() if value not in (None, (), [])}
 
 

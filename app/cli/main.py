@@ -49,9 +49,14 @@ def serve(
     run_server(host, port, workers, demo=demo)
 
 
-for command in (train.train, predict.predict, predict.score, models.models, models.show):
-    cli.command()(command)
-for chore in (models.alias, models.cancel, models.delete, models.export):
-    cli.command()(chore)
+cli.command()(train.train)
+cli.command()(predict.predict)
+cli.command()(predict.score)
+cli.command()(models.models)
+cli.command()(models.show)
+cli.command()(models.alias)
+cli.command()(models.cancel)
+cli.command()(models.delete)
+cli.command()(models.export)
 cli.command("import")(models.import_model)
 cli.add_typer(store.commands, name="store")

@@ -49,9 +49,11 @@ def alias(
         _print_aliases(aliases, aliases, as_json=as_json)
     elif remove:
         _delete(client, "aliases", name, as_json=as_json)
+    elif model is None:
+        answer = client.json("GET", path_of("aliases", name))
+        _print_aliases(answer, [answer], as_json=as_json)
     else:
-        method, body = ("GET", None) if model is None else ("PUT", {"model": model, "force": force})
-        answer = client.json(method, path_of("aliases", name), json=body)
+        answer = client.json("PUT", path_of("aliases", name), json={"model": model, "force": force})
         _print_aliases(answer, [answer], as_json=as_json)
 
 
@@ -106,12 +108,17 @@ def _save(content: bytes, file: Path, *, force: bool) -> None:
 
 
 def _summary(record: dict[str, Any]) -> list[object]:
-    validation = (record["metrics"] or {}).get("validation") or {}
+    metrics = record["metrics"] or {}
+    validation = metrics.get("validation") or {}
+    diagnosis = record["diagnosis"] or {}
     return [
-        *(record[key] for key in ("id", "name", "status", "target")),
+        record["id"],
+        record["name"],
+        record["status"],
+        record["target"],
         record["spec"]["estimator"]["kind"],
         validation.get("r2"),
-        (record["diagnosis"] or {}).get("verdict"),
+        diagnosis.get("verdict"),
     ]
 
 

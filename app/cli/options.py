@@ -1,8 +1,8 @@
 """Arguments and options that several client commands take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, FileBinaryRead, Option
+from typer import Argument, Context, FileBinaryRead, Option
 
 LOCAL_URL = "http://127.0.0.1:8000"
 
@@ -23,3 +23,8 @@ DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y.")]
 Missing = Annotated[list[str] | None, Option(help="A value that means missing; repeatable.")]
 
 READ_OPTIONS = ("delimiter", "decimal", "encoding", "header_row", "sheet", "date_format", "missing")
+
+
+def read_options(context: Context) -> dict[str, Any]:
+    """Those for reading a file, which Typer needs each command to list among its parameters."""
+    return {name: context.params[name] for name in READ_OPTIONS}

@@ -1,6 +1,6 @@
 """`ordinate predict` and `ordinate score`: a model applied to a file."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -37,7 +37,8 @@ def predict(
     """Predict each row of a file, and print the answers as CSV."""
     client = Client(url)
     path = f"{path_of('models', model)}/predict"
-    query = _query(context) | {"keep": keep, "explain": explain}
+    query = {"interval": interval, "unknown": unknown, "keep": keep, "explain": explain}
+    query |= options.read_options(context)
     headers = {"Accept": "application/json" if as_json else "text/csv"}
     with uploading(file) as upload:
         response = client.send("POST", path, query, content=iter(upload), headers=headers)
@@ -66,15 +67,14 @@ def score(
     """Measure a model's errors on a file that includes the target."""
     client = Client(url)
     path = f"{path_of('models', model)}/score"
+    query = {"interval": interval, "unknown": unknown} | options.read_options(context)
     with uploading(file) as upload:
-        answer = client.json("POST", path, _query(context), content=iter(upload))
+        answer = client.json("POST", path, query, content=iter(upload))
     if as_json:
         print_json(answer)
     else:
-        shown = METRICS | ({"coverage": "Coverage"} if "coverage" in answer else {})
+        shown = dict(METRICS)
+        if "coverage" in answer:
+            shown["coverage"] = "Coverage"
         print_table([[answer[key] for key in shown]], list(shown.values()))
         warn_of(answer["warnings"])
-
-
-def _query(context: typer.Context) -> dict[str, Any]:
-    return {name: context.params[name] for name in ("interval", "unknown", *options.READ_OPTIONS)}

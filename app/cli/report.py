@@ -12,28 +12,35 @@ def print_record(record: dict[str, Any], *, as_json: bool) -> None:
         print_json(record)
         return
     print_table((name, value) for name, value in _facts(record).items() if value)
-    if metrics := record.get("metrics"):
-        rows = [
-            [part.capitalize(), *(errors[key] for key in METRICS)]
-            for part, errors in metrics.items()
-            if errors
-        ]
+    if record.get("metrics"):
         print()
-        print_table(rows, ["", *METRICS.values()])
+        _print_metrics(record["metrics"])
     warn_of(record["warnings"])
 
 
+def _print_metrics(metrics: dict[str, Any]) -> None:
+    rows = []
+    for part, errors in metrics.items():
+        if errors:
+            rows.append([part.capitalize(), *(errors[key] for key in METRICS)])
+    print_table(rows, ["", *METRICS.values()])
+
+
 def _facts(record: dict[str, Any]) -> dict[str, str | None]:
-    progress = f" ({record['progress']:.0%})" if record["status"] == "running" else ""
-    diagnosis = record.get("diagnosis")
-    error = record["error"]
-    return {
+    status = record["status"]
+    if status == "running":
+        status += f" ({record['progress']:.0%})"
+    facts = {
         "Model": record["id"],
         "Name": record["name"],
-        "Status": record["status"] + progress,
+        "Status": status,
         "Target": record["target"],
         "Features": ", ".join(record["features"]),
         "Estimator": record["spec"]["estimator"]["kind"],
-        "Verdict": diagnosis and f"{diagnosis['verdict']}: {diagnosis['message']}",
-        "Error": error and error["message"],
     }
+    diagnosis = record.get("diagnosis")
+    if diagnosis:
+        facts["Verdict"] = f"{diagnosis['verdict']}: {diagnosis['message']}"
+    if record["error"]:
+        facts["Error"] = record["error"]["message"]
+    return facts

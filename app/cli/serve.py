@@ -1,6 +1,5 @@
 """`ordinate serve`: readies the store, the key and the demo, then hands over to uvicorn."""
 
-import importlib
 import os
 import secrets
 import signal
@@ -10,16 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 import uvicorn
-from pydantic import ValidationError
-from sqlalchemy.exc import ArgumentError
 
 from app.api.http.access import is_loopback
-from app.errors import OrdinateError
+from app.cli.opening import open_store, read_settings
 from app.logs import configure_logging
 from app.settings import Settings
 from app.store.store import Store
 
+# How long requests in flight have to finish once the server is told to stop.
 DRAIN_SECONDS = 20
+# A worker that is slow to start on a busy machine is not a dead one.
+WORKER_HEALTHCHECK_SECONDS = 60
 DEMO_ROWS = '{"rows": [[120, 2, 380]]}'
 
 
@@ -39,36 +39,11 @@ def run_server(host: str, port: int, workers: int, *, demo: bool) -> None:
         _run_uvicorn(host, port, workers, greeting)
 
 
-def read_settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = f"ORDINATE_{fault['loc'][0]}".upper() if fault["loc"] else "A setting"
-        sys.exit(f"{name} is not usable: {fault['msg'].removeprefix('Value error, ')}.")
-
-
-def open_store(settings: Settings) -> Store:
-    try:
-        store = Store(settings)
-        store.prepare()
-        if settings.dask_scheduler:
-            importlib.import_module("distributed")
-    except ModuleNotFoundError as error:
-        sys.exit(f'These settings need {error.name}; install with pip install ".[cluster]".')
-    except ArgumentError:
-        sys.exit("ORDINATE_DATABASE_URL is not usable: write postgresql://USER:PASSWORD@HOST/NAME.")
-    except (OrdinateError, OSError) as error:
-        # The driver's words tell a wrong password from a wrong host, and never hold the former.
-        reason = getattr(error.__cause__, "orig", "")
-        sys.exit(f"Cannot use the store {settings.store}: {error} {reason}".strip())
-    return store
-
-
 def _check_address(host: str, port: int) -> None:
     """Before the greeting, whose curl line would otherwise lead to some other server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        with socket.socket(family) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind((host, port))
     except OSError as error:
@@ -76,8 +51,10 @@ def _check_address(host: str, port: int) -> None:
 
 
 def _make_key_if_needed(settings: Settings, store: Store, host: str) -> str | None:
-    """A predict key ends keyless access from loopback too, so it also calls for a full key."""
-    if settings.api_key or (is_loopback(host) and not settings.predict_key):
+    if settings.api_key:
+        return None
+    # A predict key ends keyless access from loopback too, so it also calls for a full key.
+    if is_loopback(host) and not settings.predict_key:
         return None
     key = secrets.token_urlsafe(32)
     if store.files.local_root:
@@ -87,6 +64,7 @@ def _make_key_if_needed(settings: Settings, store: Store, host: str) -> str | No
 
 
 def _keep_key(path: Path, new_key: str) -> str:
+    """The key that an earlier start saved, or else the new one, which it saves."""
     path.touch(mode=0o600)
     if not path.read_text().strip():
         path.write_text(f"{new_key}\n")
@@ -130,6 +108,5 @@ def _run_uvicorn(host: str, port: int, workers: int, greeting: str) -> None:
         log_config=None,
         log_level="warning",
         timeout_graceful_shutdown=DRAIN_SECONDS,
-        # A worker that is slow to start on a busy machine is not a dead one.
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=WORKER_HEALTHCHECK_SECONDS,
     )

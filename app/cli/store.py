@@ -19,7 +19,7 @@ def copy(folder: Annotated[Path, typer.Argument(help="The local store to copy fr
 
     IDs and aliases are kept. Run it again to finish a copy that was cut short.
     """
-    from app.cli.serve import open_store, read_settings
+    from app.cli.opening import open_store, read_settings
     from app.errors import OrdinateError
     from app.store.copying import copy_store
 

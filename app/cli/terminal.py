@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# In a pipe a row stays on one line, however long.
+PIPE_WIDTH = 100_000
 
 
 def printable(text: str) -> str:
+    """With each unsafe character spelled as its Python escape."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -37,7 +40,8 @@ def fail(sentence: str) -> NoReturn:
 def warn_of(warnings: Iterable[dict[str, Any]]) -> None:
     for warning in warnings:
         count = warning.get("count") or 0
-        say(f"Warning: {warning['message']}" + (f" ({count:,} rows)" if count > 1 else ""))
+        rows = f" ({count:,} rows)" if count > 1 else ""
+        say(f"Warning: {warning['message']}{rows}")
 
 
 def print_json(document: object) -> None:
@@ -61,8 +65,7 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     table = Table(*columns, box=None, show_header=bool(header), pad_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(_cell(value)), overflow="fold") for value in row))
-    # In a pipe a row stays on one line, however long.
-    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+    Console(width=None if sys.stdout.isatty() else PIPE_WIDTH).print(table)
 
 
 def progress_bar() -> "Progress":

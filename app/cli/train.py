@@ -11,6 +11,7 @@ from app.cli.client import Client, given, path_of, uploading
 from app.cli.report import print_record
 from app.cli.terminal import fail, progress_bar, say
 
+# How long the server holds each answer, and so how often the progress bar moves.
 POLL_SECONDS = 0.25
 
 
@@ -43,7 +44,7 @@ def train(
     request = _parse_spec(spec, estimator)
     request |= given({"exclude": exclude, "categorical": categorical, "name": name})
     form = given({"target": target, "features": feature, "spec": json.dumps(request)})
-    query = {option: context.params[option] for option in (*options.READ_OPTIONS, "labels")}
+    query = options.read_options(context) | {"labels": labels}
     with uploading(file) as upload:
         record = client.json("POST", "/models", query, data=form, files={"file": upload})
     if wait:
@@ -56,10 +57,12 @@ def train(
 
 def _parse_spec(text: str, kind: str | None) -> dict[str, Any]:
     try:
-        spec = {**json.loads(text)}
-        return spec | ({"estimator": {**spec.get("estimator", {}), "kind": kind}} if kind else {})
+        spec = {**json.loads(text)}  # Unpacking refuses anything but an object.
+        if kind:
+            spec["estimator"] = {**spec.get("estimator", {}), "kind": kind}
     except (ValueError, TypeError) as error:
         fail(f'--spec must be a JSON object, such as {{"target_transform": "log"}}: {error}.')
+    return spec
 
 
 def _follow(client: Client, record: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -20,6 +20,10 @@ GREY = "#64748b"
 VECTOR_POINTS = 600
 # Matplotlib's margins and ticks overflow near the largest float.
 LARGEST = 1e200
+# Up to this many points are drawn at full size and strength.
+UNCROWDED_POINTS = 150
+# An axis is logarithmic once its largest value is this many times its smallest.
+LOG_SCALE_RATIO = 100
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -59,7 +63,9 @@ def render(draw: Callable[[Figure], None], image_format: str) -> bytes:
 def label(text: str, width: int = 40) -> str:
     """Users' text on one line of bounded length, without characters that XML forbids."""
     line = "".join(letter if letter.isprintable() else " " for letter in text[: width + 1])
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    if len(line) <= width:
+        return line
+    return f"{line[: width - 1]}…"
 
 
 def drawable(values: Floats | list[float]) -> Floats:
@@ -69,7 +75,7 @@ def drawable(values: Floats | list[float]) -> Floats:
 
 def scatter(axes: Axes, x: NDArray[Any], y: Floats, name: str | None = None) -> None:
     """Smaller and fainter as they multiply, so that density stays visible."""
-    crowding = max(1.0, len(y) / 150)
+    crowding = max(1.0, len(y) / UNCROWDED_POINTS)
     axes.plot(
         x,
         drawable(y),
@@ -83,11 +89,14 @@ def scatter(axes: Axes, x: NDArray[Any], y: Floats, name: str | None = None) -> 
     )
 
 
-def use_log_scale_if_wide(axes: Axes, direction: str, values: Floats) -> None:
+def use_log_scale_if_wide(axes: Axes, direction: Literal["x", "y"], values: Floats) -> None:
     known = values[~np.isnan(values)]
-    if len(known) and known.min() > 0 and known.max() >= 100 * known.min():
-        axes.set(**{f"{direction}scale": "log"})
-        # The usual labels are mathematical text, which is off for the sake of users' names.
-        axis = axes.xaxis if direction == "x" else axes.yaxis
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+    if len(known) == 0 or known.min() <= 0:
+        return
+    if known.max() < LOG_SCALE_RATIO * known.min():
+        return
+    axes.set(**{f"{direction}scale": "log"})
+    # The usual labels are mathematical text, which is off for the sake of users' names.
+    axis = axes.xaxis if direction == "x" else axes.yaxis
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")

@@ -15,18 +15,22 @@ from app.plots.sweep import Sweep
 
 PANELS = 9
 PANELS_ACROSS = 3
+# A curve is the mean over this many rows, at this many places: a prediction for each pair.
 BACKGROUND_ROWS = 40
 CURVE_STEPS = 60
+# A curve spans these quantiles of its feature.
+USUAL_QUANTILES = (0.01, 0.99)
 
 
 def draw_effects(model: Model, figure: Figure) -> None:
     background = _background(model)
     shown = _strongest_features(model, background)
-    across = 2 if len(shown) == 4 else min(len(shown), PANELS_ACROSS)
-    down = math.ceil(len(shown) / across)
+    down, across = _grid(len(shown))
     figure.set_figheight(max(3.6, 2.5 * down))
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    curves = [_draw_panel(model, panels[at], each, background) for at, each in enumerate(shown)]
+    curves = []
+    for axes, feature in zip(panels, shown, strict=False):
+        curves.append(_draw_panel(model, axes, feature, background))
     use_log_scale_if_wide(panels[0], "y", np.concatenate(curves))
     for axes in panels[len(shown) :]:
         axes.remove()
@@ -34,6 +38,14 @@ def draw_effects(model: Model, figure: Figure) -> None:
     which = "each feature" if len(shown) == total else f"the {len(shown)} strongest of {total:,}"
     figure.suptitle(f"Effect of {which}", x=0.01, ha="left", size=11, weight="bold")
     figure.supylabel(f"Mean predicted {label(model.target.name, 25)}", size=10)
+
+
+def _grid(panels: int) -> tuple[int, int]:
+    """How many rows and columns hold the panels."""
+    if panels == 4:  # A square, rather than a row of three above a lone one.
+        return 2, 2
+    across = min(panels, PANELS_ACROSS)
+    return math.ceil(panels / across), across
 
 
 def _background(model: Model) -> Floats:
@@ -54,6 +66,7 @@ def _strongest_features(model: Model, background: Floats) -> list[int]:
 
 
 def _draw_panel(model: Model, axes: Axes, feature: int, background: Floats) -> Floats:
+    """Gives the heights of the curve that it drew."""
     sweep = Sweep.of(model.encoding.inputs[feature], CURVE_STEPS, _usual_range(model, feature))
     X = np.tile(background, (len(sweep.terms), 1))
     X[:, model.encoding.owners == feature] = np.repeat(sweep.terms, len(background), axis=0)
@@ -70,7 +83,10 @@ def _draw_panel(model: Model, axes: Axes, feature: int, background: Floats) -> F
 def _usual_range(model: Model, feature: int) -> Floats | None:
     """Without the rarest values, whose effects would flatten every panel of the shared axis."""
     cells = split_columns(model.sample.features, model.columns)[feature]
-    if isinstance(cells, Labels) or not len(known := cells[~np.isnan(cells)]):
+    if isinstance(cells, Labels):
         return None
-    ends: Floats = np.quantile(known, [0.01, 0.99], method="nearest")
+    known = cells[~np.isnan(cells)]
+    if len(known) == 0:
+        return None
+    ends: Floats = np.quantile(known, USUAL_QUANTILES, method="nearest")
     return ends if ends[0] < ends[1] else None

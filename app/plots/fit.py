@@ -16,8 +16,11 @@ from app.plots.sweep import Sweep
 
 INTERVAL = 0.9
 CURVE_STEPS = 400
-TREND_BINS = 15
-ROWS_PER_BIN = 20
+HISTOGRAM_BINS = 35
+# The residuals' local mean is drawn through bins of equal counts, if there are rows enough.
+FEWEST_TREND_BINS = 3
+MOST_TREND_BINS = 15
+ROWS_PER_TREND_BIN = 20
 
 
 def draw_fit(model: Model, figure: Figure) -> None:
@@ -39,8 +42,9 @@ def draw_residuals(model: Model, figure: Figure) -> None:
     axes.set(title=f"Residuals, {source}", xlabel=f"Predicted {target}")
     axes.set_ylabel("Actual − predicted")
     # Edges from the axis, which is never of zero height, as the residuals of an exact fit are.
-    edges = np.histogram_bin_edges([], 35, axes.get_ylim())
-    side.stairs(np.histogram(residuals, edges)[0], edges, orientation="horizontal", fill=True)
+    edges = np.histogram_bin_edges([], HISTOGRAM_BINS, axes.get_ylim())
+    counts, _ = np.histogram(residuals, edges)
+    side.stairs(counts, edges, orientation="horizontal", fill=True)
     side.patches[0].set(color=BLUE, alpha=0.45, linewidth=0)
     side.set_xlabel("Rows")
 
@@ -63,11 +67,14 @@ def _add_interval(model: Model, axes: Axes, sweep: Sweep, fitted: Floats) -> Non
     margin, _ = interval_margin(model.predictor, model.calibration, sweep.terms, fitted, INTERVAL)
     back = model.spec.target_transform.back
     name = f"{INTERVAL:.0%} interval"
-    bounds = sweep.positions, drawable(back(fitted - margin)), drawable(back(fitted + margin))
+    low = drawable(back(fitted - margin))
+    high = drawable(back(fitted + margin))
     if sweep.levels:
-        axes.vlines(*bounds, color=ORANGE, label=name)
+        axes.vlines(sweep.positions, low, high, color=ORANGE, label=name)
     else:
-        axes.fill_between(*bounds, color=ORANGE, alpha=0.16, linewidth=0, label=name)
+        axes.fill_between(
+            sweep.positions, low, high, color=ORANGE, alpha=0.16, linewidth=0, label=name
+        )
 
 
 def _predicted_against_actual(model: Model, axes: Axes) -> None:
@@ -92,9 +99,11 @@ def _judged_rows(model: Model) -> tuple[Floats, Floats, str]:
 
 
 def _add_trend(axes: Axes, predicted: Floats, residuals: Floats) -> None:
-    if (count := min(TREND_BINS, len(predicted) // ROWS_PER_BIN)) < 3:
+    count = min(MOST_TREND_BINS, len(predicted) // ROWS_PER_TREND_BIN)
+    if count < FEWEST_TREND_BINS:
         return
     bins = np.array_split(np.argsort(predicted), count)
-    x, y = ([values[rows].mean() for rows in bins] for values in (predicted, residuals))
+    x = [predicted[rows].mean() for rows in bins]
+    y = [residuals[rows].mean() for rows in bins]
     axes.plot(x, y, color=ORANGE, label="Local mean")
     axes.legend(loc="upper left")

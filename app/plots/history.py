@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from app.engine.monitor import History
 from app.plots.canvas import BLUE, GREY, ORANGE, drawable, use_log_scale_if_wide
 
+# Up to this many iterations, each gets a dot.
 MARKED_POINTS = 30
 _SHORT_TITLES = {0: "No iteration has been recorded", 1: "Error after one step"}
 
@@ -18,7 +19,8 @@ def draw_history(history: History, figure: Figure) -> None:
         _draw_curves(bottom, history, [("Learning rate", history.learning_rate, GREY)])
         bottom.set_ylabel("Learning rate")
     else:
-        errors = bottom = figure.subplots()
+        errors = figure.subplots()
+        bottom = errors
     curves = [("Training", history.train, BLUE)]
     if history.validation:
         curves.append(("Validation", history.validation, ORANGE))
@@ -35,4 +37,5 @@ def _draw_curves(axes: Axes, history: History, curves: list[tuple[str, list[floa
     style = "o-" if len(history.iteration) <= MARKED_POINTS else "-"
     for name, values, colour in curves:
         axes.plot(history.iteration, drawable(values), style, color=colour, label=name, ms=4)
-    use_log_scale_if_wide(axes, "y", drawable(np.concatenate([curve[1] for curve in curves])))
+    heights = np.concatenate([values for _, values, _ in curves])
+    use_log_scale_if_wide(axes, "y", drawable(heights))

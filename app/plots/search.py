@@ -12,7 +12,10 @@ from app.engine.model.model import Model
 from app.errors import NotFound
 from app.plots.canvas import BLUE, ORANGE, drawable, label, use_log_scale_if_wide
 
+# Matplotlib's cycle has ten colours.
 MAX_LINES = 10
+# With fewer points than this on the average line, the trials are ranked instead.
+POINTS_PER_LINE = 2
 MAX_LISTED = 20
 ERROR = "Cross-validated mean squared error"
 
@@ -24,24 +27,30 @@ def draw_search(model: Model, figure: Figure) -> None:
         raise NotFound("no_search", "This model had no search; train with search, or with auto.")
     trials = [trial for trial in model.search.trials if trial.mse is not None]
     option = _widest_number_option(trials)
-    if option and len(lines := _lines_along(option, trials)) <= min(MAX_LINES, len(trials) / 2):
-        _draw_along(figure.subplots(), option, lines, trials[0])
-    else:
-        figure.set_figheight(max(2.5, 1.2 + 0.25 * min(len(trials), MAX_LISTED)))
-        _draw_ranking(figure.subplots(), trials)
+    if option:
+        lines = _lines_along(option, trials)
+        has_points_to_join = len(trials) >= POINTS_PER_LINE * len(lines)
+        if has_points_to_join and len(lines) <= MAX_LINES:
+            _draw_along(figure.subplots(), option, lines, trials[0])
+            return
+    figure.set_figheight(max(2.5, 1.2 + 0.25 * min(len(trials), MAX_LISTED)))
+    _draw_ranking(figure.subplots(), trials)
 
 
 def _widest_number_option(trials: list[Trial]) -> str | None:
     """Of the options that are a number in every trial, the one with the most values."""
-    options = [
-        option
-        for option in (trials[0].params if trials else ())
-        if all(type(trial.params.get(option)) in (int, float) for trial in trials)
-    ]
-    return max(options, key=lambda name: len({t.params[name] for t in trials}), default=None)
+    if not trials:
+        return None
+    value_counts = {}
+    for option in trials[0].params:
+        values = [trial.params.get(option) for trial in trials]
+        if all(type(value) in (int, float) for value in values):  # and so not a bool
+            value_counts[option] = len(set(values))
+    return max(value_counts, key=lambda option: value_counts[option], default=None)
 
 
 def _lines_along(option: str, trials: list[Trial]) -> _Lines:
+    """One line for each setting of the other options."""
     lines: _Lines = defaultdict(list)
     for trial in trials:
         lines[_describe(trial, without=option)].append((trial.params[option], trial.mse))
@@ -55,8 +64,9 @@ def _draw_along(axes: Axes, option: str, lines: _Lines, best: Trial) -> None:
     chosen = np.array([best.params[option], best.mse], dtype=float)
     axes.plot(*drawable(chosen), "o", ms=13, color=ORANGE, fillstyle="none", mew=2, label="Chosen")
     axes.locator_params("x", integer=isinstance(best.params[option], int))
-    for direction, values in zip("xy", np.vstack(list(points.values())).T, strict=True):
-        use_log_scale_if_wide(axes, direction, values)
+    values, errors = np.vstack(list(points.values())).T
+    use_log_scale_if_wide(axes, "x", values)
+    use_log_scale_if_wide(axes, "y", errors)
     axes.set(title="Error along the search", xlabel=label(option), ylabel=ERROR)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
 
@@ -70,10 +80,10 @@ def _draw_ranking(axes: Axes, trials: list[Trial]) -> None:
     axes.set_yticks(places, [label(_describe(trial), 56) for trial in listed], size=8)
     axes.set_ylim(len(listed), -1)
     use_log_scale_if_wide(axes, "x", errors)
-    which = (
-        "Each trial" if listed == trials else f"The best {len(listed)} of {len(trials):,} trials"
-    )
-    axes.set(title=which, xlabel=ERROR)
+    title = "Each trial"
+    if len(listed) < len(trials):
+        title = f"The best {len(listed)} of {len(trials):,} trials"
+    axes.set(title=title, xlabel=ERROR)
 
 
 def _describe(trial: Trial, without: str | None = None) -> str:

@@ -21,6 +21,11 @@ from app.engine.data.table import Labels
 from app.plots.canvas import label
 
 SHOWN_LEVELS = 12
+# Levels' names are slanted once they have more letters than this between them.
+UPRIGHT_LETTERS = 20
+# How far to either side of its level a row may be drawn, where levels stand 1 apart.
+JITTER = 0.2
+HOUR = DAY / 24
 # Dates further from 1970 are drawn as years, since the calendar axis ends at 1 and 9999.
 CALENDAR_SECONDS = 500 * YEAR
 
@@ -44,10 +49,10 @@ class Sweep:
             return cls(feature, places, feature.encode(Labels(places, levels)), levels)
         low, high = (feature.low, feature.high) if within is None else within
         values = np.linspace(low, high, steps)
-        terms = (
-            _smooth_terms(feature, values) if isinstance(feature, DateInput) else values[:, None]
-        )
-        return cls(feature, _on_axis(feature, values), terms, [])
+        positions = _on_axis(feature, values)
+        if isinstance(feature, DateInput):
+            return cls(feature, positions, _smooth_terms(feature, values), [])
+        return cls(feature, positions, values[:, None], [])
 
     def place(self, cells: Floats | Labels) -> NDArray[Any]:
         """Where rows stand on the axis. Those of a level are spread out; unshown ones are gaps."""
@@ -56,18 +61,22 @@ class Sweep:
             return _on_axis(feature, np.asarray(cells))
         labels = as_labels(cells)
         place_of = {level: at for at, level in enumerate(self.levels)}
-        places = np.array([*(place_of.get(value, np.nan) for value in labels.values), np.nan])
-        positions: Floats = places[labels.codes]
-        return positions + np.random.default_rng(0).uniform(-0.2, 0.2, len(positions))
+        places = [place_of.get(value, np.nan) for value in labels.values]
+        places.append(np.nan)  # for a gap, whose code is -1
+        positions: Floats = np.array(places)[labels.codes]
+        return positions + np.random.default_rng(0).uniform(-JITTER, JITTER, len(positions))
 
     def label_axis(self, axes: Axes) -> None:
         axes.set_xlabel(label(self.feature.column.name, 30))
-        if self.levels:
-            names = [label(level, 14) for level in self.levels]
-            slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-            axes.set_xticks(self.positions, names, **(slant if len("".join(names)) > 20 else {}))
-            axes.set_xlim(-0.5, len(names) - 0.5)
-            axes.grid(visible=False, axis="x")
+        if not self.levels:
+            return
+        names = [label(level, 14) for level in self.levels]
+        if sum(map(len, names)) > UPRIGHT_LETTERS:
+            axes.set_xticks(self.positions, names, rotation=45, ha="right", rotation_mode="anchor")
+        else:
+            axes.set_xticks(self.positions, names)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.grid(visible=False, axis="x")
 
 
 def _shown_levels(feature: CategoryInput) -> list[str]:
@@ -79,8 +88,13 @@ def _shown_levels(feature: CategoryInput) -> list[str]:
 def _smooth_terms(feature: DateInput, values: Floats) -> Floats:
     """Averaged over a week or a day where the steps are too long to follow that cycle."""
     step = values[1] - values[0]
-    hours = 7 * 24 if step > DAY else 24 if step > DAY / 6 else 1
-    offsets = (np.arange(hours) - (hours - 1) / 2) * DAY / 24
+    if step > DAY:
+        hours = 7 * 24
+    elif step > 4 * HOUR:
+        hours = 24
+    else:
+        hours = 1
+    offsets = (np.arange(hours) - (hours - 1) / 2) * HOUR
     terms: Floats = np.mean([feature.encode(values + offset) for offset in offsets], axis=0)
     return terms
 
