@@ -16,10 +16,12 @@ from app.tables.rows.reader import RowReader
 
 # What the Python objects of even a small model take, beyond its file's size.
 OVERHEAD_BYTES = MEGABYTE // 4
+# Models share this many locks by the hash of their IDs, so that no lock needs cleaning up.
+LOADING_LOCKS = 16
 
 
 @dataclass(slots=True)
-class Loaded:
+class LoadedModel:
     id: str
     model: Model
     reader: RowReader
@@ -34,33 +36,34 @@ class ModelCache:
     def __init__(self, store: Store, max_bytes: float) -> None:
         self._store = store
         self._max_bytes = max_bytes
-        self._models: dict[str, Loaded] = {}
+        self._models: dict[str, LoadedModel] = {}
         self._aliases: dict[str, str] = {}
         self._generation: int | None = None
         self._replacing = threading.RLock()
         # So that a burst of requests for one model reads its file once.
-        self._loading = [threading.Lock() for _ in range(16)]
+        self._loading = [threading.Lock() for _ in range(LOADING_LOCKS)]
 
-    def hit(self, reference: str) -> Loaded | None:
+    def hit(self, reference: str) -> LoadedModel | None:
         loaded = self._models.get(self._aliases.get(reference, reference))
         if loaded is not None:
             loaded.last_used = time.monotonic()
         return loaded
 
-    async def get(self, reference: str) -> Loaded:
+    async def get(self, reference: str) -> LoadedModel:
         """The model with this ID or alias. Raises NotFound, or Conflict until it is ready."""
         return self.hit(reference) or await run_in_threadpool(self.load, reference)
 
-    def load(self, reference: str) -> Loaded:
+    def load(self, reference: str) -> LoadedModel:
         """`get`, for a thread."""
-        while (loaded := self.hit(reference)) is None:
+        while True:
+            loaded = self.hit(reference)
+            if loaded is not None:
+                return loaded
             entry = self._store.models.get(reference)
             try:
-                with self._loading[hash(entry.id) % len(self._loading)]:
-                    return self._models.get(entry.id) or self._admit(self._read(entry))
+                return self._load_once(entry)
             except NotFound:
                 continue  # Deleted meanwhile; an alias will by now point to its successor.
-        return loaded
 
     def refresh(self) -> None:
         """Catches up with alias changes and deletes. If the database is away, nothing changes."""
@@ -72,12 +75,16 @@ class ModelCache:
                 self._models = {id: self._models[id] for id in kept}
                 self._generation = generation
 
-    def _read(self, entry: ModelEntry) -> Loaded:
+    def _load_once(self, entry: ModelEntry) -> LoadedModel:
+        with self._loading[hash(entry.id) % LOADING_LOCKS]:
+            return self._models.get(entry.id) or self._admit(self._read(entry))
+
+    def _read(self, entry: ModelEntry) -> LoadedModel:
         model, size = self._store.models.load(entry)
         reader = RowReader(model.columns)
-        return Loaded(entry.id, model, reader, size + OVERHEAD_BYTES, time.monotonic())
+        return LoadedModel(entry.id, model, reader, size + OVERHEAD_BYTES, time.monotonic())
 
-    def _admit(self, loaded: Loaded) -> Loaded:
+    def _admit(self, loaded: LoadedModel) -> LoadedModel:
         with self._replacing:
             self.refresh()
             # After the refresh, so that a delete is seen either here or by the next one.
@@ -85,10 +92,11 @@ class ModelCache:
             self._models = self._most_recent(self._max_bytes - loaded.size) | {loaded.id: loaded}
         return loaded
 
-    def _most_recent(self, room: float) -> dict[str, Loaded]:
+    def _most_recent(self, room: float) -> dict[str, LoadedModel]:
         kept = {}
         for loaded in sorted(self._models.values(), key=lambda each: -each.last_used):
-            if (room := room - loaded.size) < 0:
+            room -= loaded.size
+            if room < 0:
                 break
             kept[loaded.id] = loaded
         return kept

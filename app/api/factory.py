@@ -1,4 +1,4 @@
-"""Puts the routes and the gate together."""
+"""Puts the routes and the middleware together."""
 
 from importlib.metadata import version
 from typing import NoReturn
@@ -10,21 +10,21 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.http.middleware import Gate
+from app.api.http.middleware import RequestMiddleware
 from app.api.http.openapi import PROBLEM_RESPONSES, complete_document
 from app.api.predict import row_schema
 from app.api.routes import (
     aliases,
     datasets,
-    findings,
     models,
+    oip,
     operations,
     plots,
     predictions,
+    results,
     transfer,
+    web,
 )
-from app.api.routes import oip as inference
-from app.api.routes import web as page
 from app.api.service import Service
 from app.settings import Settings
 
@@ -35,39 +35,47 @@ ROUTERS = [
     transfer.router,
     predictions.router,
     row_schema.router,
-    findings.router,
+    results.router,
     plots.router,
     aliases.router,
     operations.router,
-    inference.router,
-    inference.direct_router,
-    page.router,
+    oip.router,
+    oip.direct_router,
+    web.router,
 ]
 
 
 def create_app(settings: Settings) -> ASGIApp:
     service = Service(settings)
-    gate = Gate(create_api(service), service)
-    if not settings.allowed_origins:
-        return gate
+    app = RequestMiddleware(create_api(service), service)
+    if settings.allowed_origins:
+        return _with_cors(app, settings.allowed_origins)
+    return app
+
+
+def _with_cors(app: ASGIApp, origins: list[str]) -> ASGIApp:
     cors = CORSMiddleware(
-        gate,
-        allow_origins=settings.allowed_origins,
+        app,
+        allow_origins=origins,
         allow_methods=["*"],
         allow_headers=["*"],
         expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
     )
 
     async def by_origin(scope: Scope, receive: Receive, send: Send) -> None:
-        """Any other origin goes straight to the gate, which refuses even its preflight."""
-        origin = dict(scope.get("headers", ())).get(b"origin", b"").decode("latin-1")
-        await (cors if origin in settings.allowed_origins else gate)(scope, receive, send)
+        """Any other origin goes straight to `app`, which refuses even its preflight."""
+        headers = dict(scope.get("headers", ()))
+        origin = headers.get(b"origin", b"").decode("latin-1")
+        if origin in origins:
+            await cors(scope, receive, send)
+        else:
+            await app(scope, receive, send)
 
     return by_origin
 
 
 def create_api(service: Service) -> FastAPI:
-    """The routes alone. They answer only behind the gate."""
+    """The routes alone. They answer only behind the middleware."""
     api = FastAPIOffline(
         title="Ordinate",
         summary="Turns a table into a regression model that you can trust in production.",
@@ -82,7 +90,7 @@ def create_api(service: Service) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (Exception, HTTPException, RequestValidationError), _leave_to_the_gate
+            (Exception, HTTPException, RequestValidationError), _leave_to_middleware
         ),
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
@@ -92,5 +100,5 @@ def create_api(service: Service) -> FastAPI:
     return api
 
 
-async def _leave_to_the_gate(_request: Request, error: Exception) -> NoReturn:
+async def _leave_to_middleware(_request: Request, error: Exception) -> NoReturn:
     raise error

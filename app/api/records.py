@@ -61,6 +61,7 @@ class _ModelHeading(BaseModel):
     error: JobError | None
 
 
+# A job has warnings from the start, and the rest of its report only once it is ready.
 _REPORT_FIELDS: dict[str, Any] = {
     name: field.annotation if name == "warnings" else field.annotation | None  # type: ignore[operator]
     for name, field in Report.model_fields.items()
@@ -78,7 +79,7 @@ def dataset_record(entry: DatasetEntry) -> dict[str, Any]:
     return {
         "id": entry.id,
         "name": entry.name,
-        "created_at": _moment(entry.created_at),
+        "created_at": _timestamp(entry.created_at),
         "rows": profile.rows,
         "columns": [_column(column) for column in profile.columns],
         "warnings": [notice.model_dump() for notice in profile.warnings],
@@ -94,8 +95,8 @@ def model_record(entry: ModelEntry) -> dict[str, Any]:
         "name": entry.name,
         "status": entry.status,
         "progress": entry.progress,
-        "created_at": _moment(entry.created_at),
-        "finished_at": _moment(entry.finished_at),
+        "created_at": _timestamp(entry.created_at),
+        "finished_at": _timestamp(entry.finished_at),
         "dataset": entry.dataset_id,
         "spec": {"dataset": entry.dataset_id, **spec} if entry.dataset_id else spec,
         "target": spec["target"],
@@ -109,12 +110,13 @@ def model_record(entry: ModelEntry) -> dict[str, Any]:
 def _column(column: ColumnProfile) -> dict[str, Any]:
     shown = {name: getattr(column, name) for name in DatasetColumn.model_fields}
     if column.type == "date":
-        moments = [name for name in ("min", "max", "mean") if shown[name] is not None]
-        return shown | {name: iso_text(shown[name]) for name in moments}
+        for name in ("min", "max", "mean"):
+            if shown[name] is not None:
+                shown[name] = iso_text(shown[name])
     return shown
 
 
-def _moment(seconds: float | None) -> str | None:
+def _timestamp(seconds: float | None) -> str | None:
     if seconds is None:
         return None
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

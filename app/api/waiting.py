@@ -12,9 +12,11 @@ from app.store.models import ModelEntry, Models
 # A job that another process runs sends no event, so it is polled for, less often as it ages.
 MIN_POLL_SECONDS = 0.05
 MAX_POLL_SECONDS = 0.5
+# Between those bounds, a pause is this share of the time waited so far.
+POLL_SHARE = 0.2
 
 
-class Waiting:
+class JobWaiter:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._waiters: dict[asyncio.Event, tuple[str, asyncio.AbstractEventLoop]] = {}
@@ -31,14 +33,16 @@ class Waiting:
         self._is_released = True
 
     async def until_ended(self, entry: ModelEntry, seconds: float) -> ModelEntry:
+        """The entry once its job has ended, or as it stands after `seconds`."""
         event = asyncio.Event()
         started = time.monotonic()
         self._waiters[event] = entry.id, asyncio.get_running_loop()
         try:
             while not (entry.has_ended or self._is_released):
-                if (waited := time.monotonic() - started) >= seconds:
+                waited = time.monotonic() - started
+                if waited >= seconds:
                     break
-                pause = min(max(waited / 5, MIN_POLL_SECONDS), MAX_POLL_SECONDS)
+                pause = min(max(waited * POLL_SHARE, MIN_POLL_SECONDS), MAX_POLL_SECONDS)
                 await _pause(event, min(pause, seconds - waited))
                 # The job is stored all the same: an error here would invite a second one.
                 with suppress(Unavailable):

@@ -22,7 +22,7 @@ PREDICT_ROUTES = re.compile(
     r"|POST /v2/models/[^/]+(/versions/[^/]+)?/infer"
     r"|(GET|HEAD) /v2(/models/[^/]+(/versions/[^/]+)?(/ready)?)?"
 )
-_HOST = re.compile(rb"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
+_HOST = re.compile(rb"(?:\[(?P<bracketed>[^\]]+)\]|(?P<plain>[^:]+))(?::\d+)?")
 _ONLY_PREDICTS = "ordinate.only_predicts"
 
 
@@ -34,11 +34,13 @@ class Access:
 
     def check(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
         host = headers.get(b"host", b"")
-        if (origin := headers.get(b"origin")) is not None:
+        origin = headers.get(b"origin")
+        if origin is not None:
             self._check_origin(origin.lower(), host.lower())
         if self._full_key or self._predict_key:
-            self._check_key(scope, f"{scope['method']} {path}", headers.get(b"authorization", b""))
-        elif not (scope.get("client") and is_loopback(scope["client"][0]) and _is_local(host)):
+            route = f"{scope['method']} {path}"
+            self._check_key(scope, route, headers.get(b"authorization", b""))
+        elif not _is_from_this_machine(scope, host):
             raise Forbidden(
                 "loopback_only",
                 "With no key set, the server answers only its own machine, addressed as localhost "
@@ -48,8 +50,8 @@ class Access:
     def _check_origin(self, origin: bytes, host: bytes) -> None:
         scheme, _, authority = origin.partition(b"://")
         default_port = b":443" if scheme == b"https" else b":80"
-        is_same = authority and host in (authority, authority + default_port)
-        if not is_same and origin not in self._origins:
+        is_our_own = bool(authority) and host in (authority, authority + default_port)
+        if not is_our_own and origin not in self._origins:
             raise Forbidden(
                 "origin_not_allowed",
                 f"Pages at {origin.decode('latin-1'):.200} may not call this server; to let them, "
@@ -58,8 +60,10 @@ class Access:
 
     def _check_key(self, scope: Scope, route: str, authorization: bytes) -> None:
         scheme, _, key = authorization.partition(b" ")
+        if scheme.lower() != b"bearer":
+            key = b""
         # Digests have one length, so the comparison's time tells nothing about a key's.
-        given = hashlib.sha256(key.strip() if scheme.lower() == b"bearer" else b"").digest()
+        given = hashlib.sha256(key.strip()).digest()
         if hmac.compare_digest(given, self._full_key) or OPEN_ROUTES.fullmatch(route):
             return
         if not hmac.compare_digest(given, self._predict_key):
@@ -84,11 +88,21 @@ def is_loopback(name: str) -> bool:
         return name.lower() == "localhost"
 
 
+def _is_from_this_machine(scope: Scope, host: bytes) -> bool:
+    client = scope.get("client")
+    if not client:
+        return False
+    return is_loopback(client[0]) and _names_loopback(host)
+
+
 @lru_cache(maxsize=64)
-def _is_local(host: bytes) -> bool:
+def _names_loopback(host: bytes) -> bool:
     """Checking the Host header stops a web page whose own name was made to resolve here."""
     parts = _HOST.fullmatch(host)
-    return parts is not None and is_loopback((parts[1] or parts[2]).decode("latin-1"))
+    if parts is None:
+        return False
+    name = parts["bracketed"] or parts["plain"]
+    return is_loopback(name.decode("latin-1"))
 
 
 def _fingerprint(key: SecretStr | None) -> bytes:

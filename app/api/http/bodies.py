@@ -1,27 +1,24 @@
 """Reads a request's body as what it is: JSON, a file, or a form with a file."""
 
 import asyncio
-import codecs
 import re
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import orjson
-from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive
 
+from app.api.http.documents import Document, parse_json, validate
 from app.api.http.forms import FormWriter
 from app.api.http.limits import check_size
-from app.api.http.pagination import Naming
-from app.api.http.problems import invalid_request, too_deep
-from app.api.service import Service, service_of
+from app.api.http.options import Naming
+from app.api.service import service_of
 from app.errors import InvalidInput
 from app.jobs.processes import run_apart
-from app.settings import MEGABYTE
+from app.settings import MEGABYTE, Settings
 from app.tables.options import ReadOptions
 
 # A body up to this size stays in memory. A larger one goes to disk in pieces of about this size.
@@ -29,11 +26,15 @@ PIECE_BYTES = MEGABYTE
 
 # An object, or a list of rows; a header such as `[mm],y` is not JSON.
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
+# How much of an uploaded file is looked at to see whether it starts as JSON does.
+_JSON_START_BYTES = 99
+# How far before and after the first line break a brace is looked for, past any white space.
+_LINE_END_BYTES = 16
+_LINE_START_BYTES = 64
 _CURL_DEFAULT = b"application/x-www-form-urlencoded"
 _NOT_IN_A_LINE = re.compile(rb"[\r\n\0]")
 
 Result = TypeVar("Result")
-Document = TypeVar("Document", bound=BaseModel)
 
 
 @dataclass(slots=True)
@@ -83,9 +84,9 @@ class Body:
 
     async def run(self, function: Callable[..., Result], *arguments: object) -> Result:
         """`function(body, *arguments)`, off the event loop. All of it must be picklable."""
-        return await (in_helper if self.holds_gil else run_in_threadpool)(
-            function, self, *arguments
-        )
+        if self.holds_gil:
+            return await in_helper(function, self, *arguments)
+        return await run_in_threadpool(function, self, *arguments)
 
 
 async def in_helper(function: Callable[..., Result], *arguments: object) -> Result:
@@ -99,100 +100,91 @@ async def read_body(request: Request, *, to_disk: bool = False) -> Body:
     service = service_of(request)
     content_type = headers.get(b"content-type", b"")
     head, has_more = await _next_piece(request.receive)
-    if is_json := _is_json(head, content_type):
-        check_size(int(headers.get(b"content-length", len(head))), service.settings, is_json=True)
-        if not (has_more or to_disk):
-            return Body(True, head)
+    is_json = _is_json(head, content_type)
+    if is_json:
+        size = int(headers.get(b"content-length", len(head)))
+        check_size(size, service.settings, is_json=True)
+        if not has_more and not to_disk:
+            return Body(is_json=True, content=head)
     body = Body(is_json, path=service.store.scratch.new_path())
     if content_type == _CURL_DEFAULT and head and not is_json:
         body.is_flattened = not _NOT_IN_A_LINE.search(head)
     try:
-        await _spool(body, (head, has_more), request.receive, content_type, service)
+        pieces = _all_pieces(head, has_more, request.receive)
+        await _spool(body, pieces, content_type, service.settings)
     except BaseException:
         body.file().unlink(missing_ok=True)
         raise
     return body
 
 
-async def read_document(request: Request, shape: type[Document]) -> Document:
-    """A small JSON body of the given shape."""
+async def read_document(request: Request, schema: type[Document]) -> Document:
+    """A small JSON body of the given schema."""
     async with await read_body(request) as body:
-        return await body.run(_document, shape)
+        return await body.run(_document, schema)
 
 
-def parse_json(content: bytes, subject: str = "The body") -> Any:
-    try:
-        return orjson.loads(content.removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(
-            "invalid_json",
-            f"{subject} is not valid JSON: {error.msg} at line {error.lineno}, column "
-            f"{error.colno}. Check its quotes and brackets; NaN and Infinity are not JSON.",
-        ) from None
-
-
-def dump_json(document: object, option: int | None = None) -> bytes:
-    """Of what came from `parse_json`, which accepts more depth than can be written."""
-    try:
-        return orjson.dumps(document, option=option)
-    except orjson.JSONEncodeError:
-        raise too_deep() from None
-
-
-def validate(document: object, shape: type[Document]) -> Document:
-    try:
-        # By way of text, because Pydantic bounds the depth of JSON that it parses itself.
-        return shape.model_validate_json(dump_json(document))
-    except ValidationError as error:
-        is_deep = error.errors()[0]["type"] == "json_invalid"
-        raise too_deep() if is_deep else invalid_request(error, document) from None
-
-
-def _document(body: Body, shape: type[Document]) -> Document:
+def _document(body: Body, schema: type[Document]) -> Document:
     if not body.is_json:
         raise InvalidInput("json_required", "The body must be a JSON object; /docs has an example.")
-    return validate(body.json(), shape)
+    return validate(body.json(), schema)
 
 
 async def _next_piece(receive: Receive) -> tuple[bytes, bool]:
+    """About `PIECE_BYTES` of the body, and whether more follows."""
     chunks = []
     size = 0
     while size <= PIECE_BYTES:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        chunks.append(message.get("body", b""))
-        size += len(chunks[-1])
+        chunk = message.get("body", b"")
+        chunks.append(chunk)
+        size += len(chunk)
         if not message.get("more_body"):
             return b"".join(chunks), False
     return b"".join(chunks), True
 
 
+async def _all_pieces(head: bytes, has_more: bool, receive: Receive) -> AsyncIterator[bytes]:
+    yield head
+    while has_more:
+        piece, has_more = await _next_piece(receive)
+        yield piece
+
+
 def _is_json(head: bytes, content_type: bytes) -> bool:
-    if not (content_type.startswith(b"application/json") or _JSON_START.match(head)):
+    if content_type.startswith(b"application/json") or _JSON_START.match(head):
+        return not _is_json_lines(head)
+    return False
+
+
+def _is_json_lines(head: bytes) -> bool:
+    """In JSON Lines one object follows another with no comma, as in no single document."""
+    line_break = head.find(b"\n")
+    if line_break <= 0:
         return False
-    # In JSON Lines one object follows another with no comma, as no single document does.
-    end = head.find(b"\n")
-    ends_object = end > 0 and head[max(end - 16, 0) : end].rstrip().endswith(b"}")
-    return not (ends_object and head[end : end + 64].lstrip().startswith(b"{"))
+    before = head[max(line_break - _LINE_END_BYTES, 0) : line_break]
+    after = head[line_break : line_break + _LINE_START_BYTES]
+    return before.rstrip().endswith(b"}") and after.lstrip().startswith(b"{")
 
 
 async def _spool(
-    body: Body, first: tuple[bytes, bool], receive: Receive, content_type: bytes, service: Service
+    body: Body, pieces: AsyncIterator[bytes], content_type: bytes, settings: Settings
 ) -> None:
-    piece, has_more = first
+    """Writes the body, or a form's file, to the body's path, and fills in what that shows."""
+    is_form = content_type.lower().startswith(b"multipart/form-data")
     size = 0
     with body.file().open("w+b") as file:
-        is_form = content_type.lower().startswith(b"multipart/form-data")
         form = FormWriter(content_type, file) if is_form else None
-        while True:
-            check_size(size := size + len(piece), service.settings, is_json=body.is_json)
-            await run_in_threadpool(form.write if form else file.write, piece)
-            if not has_more:
-                break
-            piece, has_more = await _next_piece(receive)
-        body.fields = form.fields() if form else {}
-        file.seek(0)
-        body.holds_gil = size > PIECE_BYTES and bool(
-            body.is_json or _JSON_START.match(file.read(99))
-        )
+        write = form.write if form else file.write
+        async for piece in pieces:
+            size += len(piece)
+            check_size(size, settings, is_json=body.is_json)
+            await run_in_threadpool(write, piece)
+        if form:
+            body.fields = form.fields()
+        if size > PIECE_BYTES:
+            file.seek(0)
+            starts_as_json = _JSON_START.match(file.read(_JSON_START_BYTES)) is not None
+            body.holds_gil = body.is_json or starts_as_json

@@ -10,6 +10,8 @@ from app.settings import MEGABYTE
 
 MAX_FIELD_BYTES = MEGABYTE
 MAX_PARTS = 10_000
+# RFC 2046 allows 70.
+MAX_BOUNDARY_BYTES = 200
 
 
 class FormWriter:
@@ -43,7 +45,8 @@ class FormWriter:
         """Once the body is written: the other parts, but for those that a browser sent blank."""
         if not self._is_complete:
             raise _malformed()
-        if [name for name, _ in self._parts].count(b"file") != 1:
+        names = [name for name, _ in self._parts]
+        if names.count(b"file") != 1:
             raise InvalidInput(
                 "file_required",
                 "The form needs exactly one part named 'file', as in curl -F file=@table.csv.",
@@ -58,9 +61,7 @@ class FormWriter:
         self._hold(self._headers, data[start:end])
 
     def _begin_part(self) -> None:
-        lines = self._headers.splitlines()
-        disposition = next((x for x in lines if x.lower().startswith(b"content-disposition")), b"")
-        name = parse_options_header(bytes(disposition))[1].get(b"name", b"")
+        name = _part_name(bytes(self._headers))
         self._parts.append((name, bytearray()))
         self._headers.clear()
 
@@ -85,9 +86,18 @@ class FormWriter:
         buffer.extend(piece)
 
 
+def _part_name(headers: bytes) -> bytes:
+    for line in headers.splitlines():
+        if line.lower().startswith(b"content-disposition"):
+            _, options = parse_options_header(line)
+            return options.get(b"name", b"")
+    return b""
+
+
 def _boundary(content_type: bytes) -> bytes:
-    boundary = parse_options_header(content_type)[1].get(b"boundary", b"")
-    if not 0 < len(boundary) <= 200:
+    _, options = parse_options_header(content_type)
+    boundary = options.get(b"boundary", b"")
+    if not 0 < len(boundary) <= MAX_BOUNDARY_BYTES:
         raise _malformed()
     return boundary
 

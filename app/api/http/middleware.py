@@ -26,14 +26,16 @@ _serial_numbers = itertools.count(1)
 
 
 class DirectRoute(APIRoute):
-    """A route whose endpoint, `async (request) -> Response`, the gate calls itself.
+    """A route whose endpoint, `async (request) -> Response`, the middleware calls itself.
 
     FastAPI's routing and parameter handling cost more than a small prediction does. Such a route
     is documented like any other, but reads its own parameters: its dependencies never run.
     """
 
 
-class Gate:
+class RequestMiddleware:
+    """Plain ASGI around the FastAPI application, so that it can answer without entering it."""
+
     def __init__(self, api: FastAPI, service: Service) -> None:
         self.api = api
         self.service = service
@@ -52,7 +54,7 @@ class Gate:
         try:
             await self._serve(scope, receive, reply.send, headers)
         except Exception as error:
-            if reply.status:
+            if reply.status:  # Too late for another answer.
                 raise
             await problem_response(error, scope)(scope, receive, reply.send)
         finally:
@@ -67,7 +69,10 @@ class Gate:
         scope["ordinate.service"] = self.service
         scope["ordinate.headers"] = headers
         for route in self._direct:
-            if scope["method"] in (route.methods or ()) and (match := route.path_regex.match(path)):
+            if scope["method"] not in (route.methods or ()):
+                continue
+            match = route.path_regex.match(path)
+            if match:
                 scope["route"] = route
                 scope["path_params"] = match.groupdict()
                 response = await route.endpoint(Request(scope, receive))
@@ -95,6 +100,7 @@ class _Reply:
         self._id = given_id
         self._send = send
         self.status = 0
+        """0 until the answer has begun."""
 
     async def send(self, message: Message) -> None:
         if not self.status:

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Path
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from app.api.http.problems import MEDIA_TYPE, Problem
+from app.api.http.problems import MEDIA_TYPE, ProblemDetails
 
 # What `ordinate serve --demo` holds, so that every example works there. The examples that delete
 # have things of their own, and leave the others working.
@@ -25,15 +25,15 @@ _REFERENCE = "#/components/schemas/{model}"
 _referenced: list[type[BaseModel]] = []
 
 
-def schema_of(shape: type[BaseModel]) -> dict[str, str]:
-    """A reference to the shape's schema, which is worked out only when the document is."""
-    _referenced.append(shape)
-    return {"$ref": _REFERENCE.format(model=shape.__name__)}
+def schema_of(model: type[BaseModel]) -> dict[str, str]:
+    """A reference to the model's schema, which is worked out only when the document is."""
+    _referenced.append(model)
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
 
 
-def json_content(shape: type[BaseModel], examples: Mapping[str, object]) -> dict[str, Any]:
+def json_content(model: type[BaseModel], examples: Mapping[str, object]) -> dict[str, Any]:
     named = {name: {"value": value} for name, value in examples.items()}
-    return {"application/json": {"schema": schema_of(shape), "examples": named}}
+    return {"application/json": {"schema": schema_of(model), "examples": named}}
 
 
 def form_content(**fields: object) -> dict[str, Any]:
@@ -56,13 +56,15 @@ def request_body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
+_PROBLEM = {MEDIA_TYPE: {"schema": schema_of(ProblemDetails)}}
 PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
-    statuses: {"description": description, "content": {MEDIA_TYPE: {"schema": schema_of(Problem)}}}
-    for statuses, description in (("4XX", "Refused."), ("503", "The store is away or full."))
+    "4XX": {"description": "Refused.", "content": _PROBLEM},
+    "503": {"description": "The store is away or full.", "content": _PROBLEM},
 }
 
 
 def complete_document(api: FastAPI) -> None:
+    """Has the document, once it is asked for, gain the referenced schemas and the key."""
     generate = api.openapi
 
     def openapi() -> dict[str, Any]:
@@ -75,8 +77,8 @@ def complete_document(api: FastAPI) -> None:
 
 
 def _add_components(document: dict[str, Any]) -> None:
-    shapes = [(shape, "validation") for shape in _referenced]
-    _, found = models_json_schema(shapes, ref_template=_REFERENCE)  # type: ignore[arg-type]
+    models = [(model, "validation") for model in _referenced]
+    _, found = models_json_schema(models, ref_template=_REFERENCE)  # type: ignore[arg-type]
     components = document["components"]
     components["schemas"] = dict(sorted((components["schemas"] | found["$defs"]).items()))
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -1,34 +1,15 @@
 """Lists, newest first and a page at a time."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-import orjson
-from fastapi import Depends, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
+from app.api.http.options import Name, Options
+from app.api.http.responses import json_response
+
 Item = TypeVar("Item")
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
-
-
-class Options(BaseModel):
-    """Query parameters. An unknown one is refused, since it is most likely a misspelt one."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-async def _no_options(_: Annotated[Options, Query()]) -> None:
-    pass
-
-
-# For a route that changes something, where an option such as `dry_run` must not pass unread.
-NO_OPTIONS = [Depends(_no_options)]
-
-
-class Naming(Options):
-    name: Name | None = None
-    """A label, by which lists can be filtered."""
 
 
 class Paging(Options):
@@ -37,9 +18,14 @@ class Paging(Options):
     """The `next` of the page before."""
 
     @property
-    def window(self) -> tuple[int, int | None]:
-        """How many entries to fetch, one more than the page holds, and from before where."""
-        return self.limit + 1, None if self.cursor is None else int(self.cursor)
+    def to_fetch(self) -> int:
+        """One more than the page holds, which shows whether another page follows."""
+        return self.limit + 1
+
+    @property
+    def before(self) -> int | None:
+        """The position of the last entry that has been shown."""
+        return None if self.cursor is None else int(self.cursor)
 
 
 class NamedPaging(Paging):
@@ -66,8 +52,3 @@ def page_response(
     shown = entries[: paging.limit]
     cursor = str(shown[-1].position) if len(entries) > paging.limit else None
     return json_response({"items": [render(entry) for entry in shown], "next": cursor})
-
-
-def json_response(content: object, status: int = 200, location: str | None = None) -> Response:
-    headers = {"Location": location} if location else None
-    return Response(orjson.dumps(content), status, headers, "application/json")

@@ -17,6 +17,7 @@ from app.store.failures import storage_failure
 from app.tables.options import ReadOptions
 
 MEDIA_TYPE = "application/problem+json"
+# One answer names at most this many faults of a request.
 MAX_FAULTS = 3
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -27,7 +28,7 @@ HEADERS = {
 log = logging.getLogger(__name__)
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     status: int
     title: str
     code: str
@@ -43,9 +44,11 @@ def problem_response(error: Exception, scope: Scope) -> Response:
     headers = error.headers if isinstance(error, HTTPException) else HEADERS.get(status)
     # Half of a surrogate pair, quoted from a request, cannot be encoded as it is.
     detail = detail.encode(errors="replace").decode()
-    if f"{scope['path']}/".startswith(f"{scope.get('root_path', '')}/v2/"):
-        return JSONResponse({"error": detail}, status, headers)  # the inference protocol's form
-    problem = Problem(status=status, title=HTTPStatus(status).phrase, code=code, detail=detail)
+    if _is_inference_protocol(scope):
+        return JSONResponse({"error": detail}, status, headers)
+    problem = ProblemDetails(
+        status=status, title=HTTPStatus(status).phrase, code=code, detail=detail
+    )
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
@@ -67,6 +70,13 @@ def dataset_was_read() -> InvalidInput:
         "A dataset was read when it was uploaded; send its ID with none of the options for "
         "reading a file, or upload it again with them.",
     )
+
+
+def _is_inference_protocol(scope: Scope) -> bool:
+    """Its routes have an error form of their own."""
+    root = scope.get("root_path", "")
+    path: str = scope["path"]
+    return path == f"{root}/v2" or path.startswith(f"{root}/v2/")
 
 
 def _describe(error: Exception, scope: Scope) -> tuple[int, str, str]:
@@ -96,30 +106,43 @@ def _translate(error: Exception) -> OrdinateError:
 
 
 def _sentence(fault: Mapping[str, Any], document: object) -> str:
-    field = _field(fault["loc"] if document is None else _path_in(document, fault))
+    location = fault["loc"] if document is None else _path_in(document, fault)
+    field = _field(location)
     if fault["type"] == "extra_forbidden":
-        if (key := fault["loc"][0]) in ReadOptions.model_fields:
+        key = fault["loc"][0]
+        if key in ReadOptions.model_fields:
             return f"{field} goes in the query, as in ?{key}=…"
         return f"{field} is not a known key; check its spelling against /docs."
     if fault["type"] == "missing":
         return f"{field} is required."
     value = fault.get("input")
     given = f" (got {value!r:.60})" if isinstance(value, str | int | float) else ""
-    return f"{field}: {fault['msg'].removeprefix('Value error, '):.300}{given}."
+    reason = fault["msg"].removeprefix("Value error, ")
+    return f"{field}: {reason:.300}{given}."
 
 
 def _path_in(node: Any, fault: Mapping[str, Any]) -> list[str | int]:
     """Pydantic's location also has the member of each union, which no request spells."""
     path = []
     for step in fault["loc"]:
-        is_index = isinstance(node, list) and isinstance(step, int) and step < len(node)
-        if is_index or (isinstance(node, dict) and step in node):
+        if _has_child(node, step):
             path.append(step)
             node = node[step]
-    return [*path, fault["loc"][-1]] if fault["type"] == "missing" else path
+    if fault["type"] == "missing":
+        path.append(fault["loc"][-1])
+    return path
+
+
+def _has_child(node: object, step: str | int) -> bool:
+    if isinstance(node, list):
+        return isinstance(step, int) and step < len(node)
+    return isinstance(node, dict) and step in node
 
 
 def _field(location: Sequence[str | int]) -> str:
-    if location and location[0] in ("query", "path", "header"):
-        return f"The {location[0]} parameter {'.'.join(map(str, location[1:]))!r:.120}"
-    return f"{'.'.join(map(str, location))!r:.160}" if location else "The body"
+    if not location:
+        return "The body"
+    steps = [str(step) for step in location]
+    if steps[0] in ("query", "path", "header"):
+        return f"The {steps[0]} parameter {'.'.join(steps[1:])!r:.120}"
+    return f"{'.'.join(steps)!r:.160}"

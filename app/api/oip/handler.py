@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from app.api.http.bodies import parse_json
+from app.api.http.documents import parse_json
 from app.api.http.limits import check_rows
 from app.api.http.problems import invalid_request
 from app.api.oip.tensors import InferenceRequest, RequestedOutput, RequestParameters

@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import APIRouter
 
 from app.api.http.openapi import ModelReference
-from app.api.service import Shared
+from app.api.service import ServiceDep
 from app.engine.base import Floats
 from app.engine.data.encoding import split_columns
 from app.engine.data.inputs import DAY, CategoryInput, DateInput, Input, NumberInput
@@ -19,7 +19,7 @@ router = APIRouter(tags=["predictions"])
 
 
 @router.get("/models/{id}/schema", summary="Read the JSON Schema of one row")
-def get_row_schema(id: ModelReference, service: Shared) -> dict[str, Any]:
+def get_row_schema(id: ModelReference, service: ServiceDep) -> dict[str, Any]:
     """Its example holds typical values, and can be sent as it is."""
     return row_schema(service.cache.load(id).model)
 

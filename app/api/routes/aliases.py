@@ -6,17 +6,17 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from app.api.http import openapi as docs
 from app.api.http.bodies import read_document
-from app.api.http.openapi import DEMO
-from app.api.http.pagination import NO_OPTIONS, Options, Page, Paging, page_response
-from app.api.service import Service, Shared
+from app.api.http.openapi import DEMO, DEMO_ALIAS, json_content, request_body
+from app.api.http.options import NO_OPTIONS, Options
+from app.api.http.pagination import Page, Paging, page_response
+from app.api.service import Service, ServiceDep
 from app.engine.base import Spec
 from app.store.aliases import AliasEntry
 
 router = APIRouter(tags=["aliases"])
 
-AliasName = Annotated[str, Path(openapi_examples={"demo": {"value": docs.DEMO_ALIAS}})]
+AliasName = Annotated[str, Path(openapi_examples={"demo": {"value": DEMO_ALIAS}})]
 
 
 class AliasRequest(Spec):
@@ -40,15 +40,19 @@ class AliasRecord(BaseModel):
 @router.put(
     "/aliases/{name}",
     summary="Point an alias at a model",
-    openapi_extra=docs.request_body(docs.json_content(AliasRequest, {"demo": {"model": DEMO}})),
+    openapi_extra=request_body(json_content(AliasRequest, {"demo": {"model": DEMO}})),
 )
 async def put_alias(
-    name: AliasName, request: Request, options: Annotated[AliasOptions, Query()], service: Shared
+    name: AliasName,
+    request: Request,
+    options: Annotated[AliasOptions, Query()],
+    service: ServiceDep,
 ) -> AliasRecord:
     """Callers switch with no failed request. To roll back, point it at `previous`."""
     change = await read_document(request, AliasRequest)
     force = change.force or options.force
-    return _record(await run_in_threadpool(_point, service, name, change.model, force=force))
+    entry = await run_in_threadpool(_point, service, name, change.model, force=force)
+    return _record(entry)
 
 
 def _point(service: Service, name: str, reference: str, *, force: bool) -> AliasEntry:
@@ -60,20 +64,20 @@ def _point(service: Service, name: str, reference: str, *, force: bool) -> Alias
 
 
 @router.get("/aliases", summary="List aliases", response_model=Page[AliasRecord])
-def list_aliases(paging: Annotated[Paging, Query()], service: Shared) -> Response:
-    entries = service.store.aliases.page(*paging.window)
+def list_aliases(paging: Annotated[Paging, Query()], service: ServiceDep) -> Response:
+    entries = service.store.aliases.page(paging.to_fetch, paging.before)
     return page_response(entries, paging, lambda entry: _record(entry).model_dump())
 
 
 @router.get("/aliases/{name}", summary="Read an alias")
-def get_alias(name: AliasName, service: Shared) -> AliasRecord:
+def get_alias(name: AliasName, service: ServiceDep) -> AliasRecord:
     return _record(service.store.aliases.get(name))
 
 
 @router.delete(
     "/aliases/{name}", summary="Delete an alias", status_code=204, dependencies=NO_OPTIONS
 )
-def delete_alias(name: AliasName, service: Shared) -> None:
+def delete_alias(name: AliasName, service: ServiceDep) -> None:
     """Its model stays."""
     service.store.aliases.delete(name)
     service.cache.refresh()

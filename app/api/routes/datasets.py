@@ -1,6 +1,6 @@
 """/datasets"""
 
-from pathlib import Path as FilePath
+import pathlib
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -8,16 +8,11 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.http.bodies import Body, read_body
 from app.api.http.openapi import DEMO, SPARE_EXAMPLE, file_content, request_body
-from app.api.http.pagination import (
-    NO_OPTIONS,
-    NamedPaging,
-    Naming,
-    Page,
-    json_response,
-    page_response,
-)
+from app.api.http.options import NO_OPTIONS, Naming
+from app.api.http.pagination import NamedPaging, Page, page_response
+from app.api.http.responses import json_response
 from app.api.records import DatasetRecord, dataset_record
-from app.api.service import Shared
+from app.api.service import ServiceDep
 from app.engine.data.table import TableProfile
 from app.store.ids import new_id
 from app.tables.ingest import ingest_file
@@ -40,7 +35,7 @@ class UploadOptions(ReadOptions, Naming):
     openapi_extra=request_body(file_content(EXAMPLE_CSV)),
 )
 async def upload_dataset(
-    request: Request, options: Annotated[UploadOptions, Query()], service: Shared
+    request: Request, options: Annotated[UploadOptions, Query()], service: ServiceDep
 ) -> Response:
     """Delimited text, Parquet, Excel, JSON or JSON Lines, as the body or the form field `file`."""
     with service.store.scratch.temporary() as table:
@@ -53,19 +48,19 @@ async def upload_dataset(
     return json_response(dataset_record(entry), 201, f"/datasets/{entry.id}")
 
 
-def _ingest(body: Body, options: ReadOptions, table: FilePath) -> TableProfile:
+def _ingest(body: Body, options: ReadOptions, table: pathlib.Path) -> TableProfile:
     return ingest_file(body.table_file(options), options, table)
 
 
 @router.get("/datasets", summary="List datasets", response_model=Page[DatasetRecord])
-def list_datasets(paging: Annotated[NamedPaging, Query()], service: Shared) -> Response:
-    entries = service.store.datasets.page(*paging.window, paging.name)
+def list_datasets(paging: Annotated[NamedPaging, Query()], service: ServiceDep) -> Response:
+    entries = service.store.datasets.page(paging.to_fetch, paging.before, paging.name)
     return page_response(entries, paging, dataset_record)
 
 
 @router.get("/datasets/{id}", summary="Describe a dataset", response_model=DatasetRecord)
 def get_dataset(
-    id: Annotated[str, Path(openapi_examples={"demo": {"value": DEMO}})], service: Shared
+    id: Annotated[str, Path(openapi_examples={"demo": {"value": DEMO}})], service: ServiceDep
 ) -> Response:
     return json_response(dataset_record(service.store.datasets.get(id)))
 
@@ -74,7 +69,7 @@ def get_dataset(
     "/datasets/{id}", summary="Delete a dataset", status_code=204, dependencies=NO_OPTIONS
 )
 def delete_dataset(
-    id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: Shared
+    id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: ServiceDep
 ) -> None:
     """Refused while an unfinished job uses it. Models that were trained on it stay."""
     service.store.datasets.delete(id)

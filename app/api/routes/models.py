@@ -6,20 +6,21 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.http import openapi as docs
 from app.api.http.bodies import read_body
-from app.api.http.openapi import DEMO, SPARE_EXAMPLE, ModelReference
-from app.api.http.pagination import (
-    NO_OPTIONS,
-    NamedPaging,
-    Options,
-    Page,
-    json_response,
-    page_response,
+from app.api.http.openapi import (
+    DEMO,
+    SPARE_EXAMPLE,
+    ModelReference,
+    form_content,
+    json_content,
+    request_body,
 )
+from app.api.http.options import NO_OPTIONS, Options
+from app.api.http.pagination import NamedPaging, Page, page_response
+from app.api.http.responses import json_response
 from app.api.records import ModelRecord, model_record
-from app.api.service import Shared
-from app.api.submissions import SubmissionOptions, TrainingRequest, stage, submit
+from app.api.service import ServiceDep
+from app.api.training import TrainingOptions, TrainingRequest, enqueue, stage
 from app.store.models import Status
 
 router = APIRouter(tags=["models"])
@@ -43,7 +44,7 @@ EXAMPLES = {
         "rows": [{"x": x, "y": 2 * x + 1} for x in (1, 3, 4, 8)],
     },
 }
-_FORM = docs.form_content(
+_FORM = form_content(
     target={"type": "string", "examples": ["mpg"]},
     features={"type": "array", "items": {"type": "string"}, "examples": [["weight"]]},
     spec={"type": "string", "description": "The rest of the request, as JSON.", "default": "{}"},
@@ -55,7 +56,7 @@ class WaitOptions(Options):
     """Hold the answer until the job ends, for at most this many seconds."""
 
 
-class TrainingOptions(SubmissionOptions, WaitOptions):
+class TrainAndWaitOptions(TrainingOptions, WaitOptions):
     pass
 
 
@@ -70,12 +71,12 @@ class ModelPaging(NamedPaging):
     response_model=ModelRecord,
     response_description="The job is stored, and is queued or running.",
     responses={201: {"model": ModelRecord, "description": "The job has ended, in any status."}},
-    openapi_extra=docs.request_body(docs.json_content(TrainingRequest, EXAMPLES) | _FORM),
+    openapi_extra=request_body(json_content(TrainingRequest, EXAMPLES) | _FORM),
 )
 async def train_model(
     request: Request,
-    options: Annotated[TrainingOptions, Query()],
-    service: Shared,
+    options: Annotated[TrainAndWaitOptions, Query()],
+    service: ServiceDep,
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Response:
     """From a dataset, from inline rows, or from a form with the file.
@@ -84,26 +85,28 @@ async def train_model(
     """
     with service.store.scratch.temporary() as table:
         async with await read_body(request) as body:
-            submission = await body.run(stage, options, idempotency_key, table, service.settings)
-        entry = await run_in_threadpool(submit, service, submission)
-    entry = await service.waiting.until_ended(entry, options.wait)
-    return json_response(
-        model_record(entry), 201 if entry.has_ended else 202, f"/models/{entry.id}"
-    )
+            staged = await body.run(stage, options, idempotency_key, table, service.settings)
+        entry = await run_in_threadpool(enqueue, service, staged)
+    entry = await service.waiter.until_ended(entry, options.wait)
+    status = 201 if entry.has_ended else 202
+    return json_response(model_record(entry), status, f"/models/{entry.id}")
 
 
 @router.get("/models", summary="List models", response_model=Page[ModelRecord])
-def list_models(paging: Annotated[ModelPaging, Query()], service: Shared) -> Response:
-    entries = service.store.models.page(*paging.window, name=paging.name, status=paging.status)
+def list_models(paging: Annotated[ModelPaging, Query()], service: ServiceDep) -> Response:
+    entries = service.store.models.page(
+        paging.to_fetch, paging.before, name=paging.name, status=paging.status
+    )
     return page_response(entries, paging, model_record)
 
 
 @router.get("/models/{id}", summary="Read a model's record", response_model=ModelRecord)
 async def get_model(
-    id: ModelReference, options: Annotated[WaitOptions, Query()], service: Shared
+    id: ModelReference, options: Annotated[WaitOptions, Query()], service: ServiceDep
 ) -> Response:
     entry = await run_in_threadpool(service.store.models.get, id)
-    return json_response(model_record(await service.waiting.until_ended(entry, options.wait)))
+    entry = await service.waiter.until_ended(entry, options.wait)
+    return json_response(model_record(entry))
 
 
 @router.post(
@@ -114,7 +117,7 @@ async def get_model(
 )
 def cancel_model(
     id: Annotated[str, Path(description="The ID of a model that is queued or running.")],
-    service: Shared,
+    service: ServiceDep,
 ) -> Response:
     """The record and the history so far are kept. Refused once the job has ended.
 
@@ -124,12 +127,15 @@ def cancel_model(
     {"kind": "gradient_descent", "batch_size": 1, "iterations": 1000000}}}`
     """
     entry = service.store.queue.cancel(id)
-    service.waiting.job_ended(entry.id)
+    service.waiter.job_ended(entry.id)
     return json_response(model_record(entry))
 
 
 @router.delete("/models/{id}", summary="Delete a model", status_code=204, dependencies=NO_OPTIONS)
-def delete_model(id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: Shared) -> None:
+def delete_model(
+    id: Annotated[str, Path(openapi_examples=SPARE_EXAMPLE)], service: ServiceDep
+) -> None:
     """Stops its job, if that is unfinished. Refused while an alias points to it."""
-    service.waiting.job_ended(service.store.models.delete(id))
+    model_id = service.store.models.delete(id)
+    service.waiter.job_ended(model_id)
     service.cache.refresh()

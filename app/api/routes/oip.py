@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from app.api.cache import Loaded
+from app.api.cache import LoadedModel
 from app.api.http.bodies import PIECE_BYTES, in_helper
 from app.api.http.limits import check_size
 from app.api.http.middleware import DirectRoute
@@ -17,7 +17,7 @@ from app.api.http.openapi import ModelReference, json_content, request_body, sch
 from app.api.oip.handler import JSON_SIZE, VERSION, InferHandler, count_rows, parse_request
 from app.api.oip.tensors import InferenceRequest, InferenceResponse, TensorMetadata
 from app.api.routes.operations import get_readiness
-from app.api.service import Shared, service_of
+from app.api.service import ServiceDep, service_of
 from app.errors import InvalidInput, NotFound
 from app.settings import MEGABYTE, Settings
 
@@ -70,7 +70,7 @@ async def get_server_live() -> dict[str, bool]:
 
 
 @router.get("/v2/health/ready", summary="Check that the server is ready")
-def get_server_ready(service: Shared) -> dict[str, bool]:
+def get_server_ready(service: ServiceDep) -> dict[str, bool]:
     get_readiness(service)
     return {"ready": True}
 
@@ -121,7 +121,7 @@ async def infer(request: Request) -> Response:
     return reply.respond()
 
 
-async def _load(request: Request) -> Loaded:
+async def _load(request: Request) -> LoadedModel:
     if (asked := request.path_params.get("version", VERSION)) != VERSION:
         raise NotFound(
             "version_not_found", f"There is no version {asked!r:.40}; every model has only '1'."

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from app.api.http.metrics import exposition
-from app.api.service import Shared
+from app.api.service import ServiceDep
 
 router = APIRouter(tags=["operations"])
 
@@ -23,12 +23,12 @@ async def get_health() -> Health:
 
 
 @router.get("/ready", summary="Check that the database and the file store can be reached")
-def get_readiness(service: Shared) -> Health:
+def get_readiness(service: ServiceDep) -> Health:
     service.store.catalogue.generation()
     service.store.files.check()
     return Health()
 
 
 @router.get("/metrics", summary="Read Prometheus metrics", response_class=PlainTextResponse)
-def get_metrics(service: Shared) -> PlainTextResponse:
+def get_metrics(service: ServiceDep) -> PlainTextResponse:
     return PlainTextResponse(exposition(service.store.models), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -7,8 +7,8 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.http.bodies import in_helper
 from app.api.http.openapi import ModelReference
-from app.api.routes.findings import history_of
-from app.api.service import Shared
+from app.api.routes.results import history_of
+from app.api.service import ServiceDep
 from app.plots.gallery import ImageFormat, PlotName, plot_history, plot_model
 
 router = APIRouter(tags=["findings"])
@@ -30,7 +30,7 @@ async def get_plot(
     id: ModelReference,
     name: Annotated[PlotName, Path(openapi_examples={"demo": {"value": "fit"}})],
     format: Annotated[ImageFormat, Path(openapi_examples={"demo": {"value": "png"}})],
-    service: Shared,
+    service: ServiceDep,
 ) -> Response:
     """`mse-history` works while the job runs; `search` needs a model that had a search."""
     # In a helper process: Matplotlib would hold the server's GIL, and stay in its memory.
@@ -38,5 +38,6 @@ async def get_plot(
         history = await run_in_threadpool(history_of, service, id)
         image = await in_helper(plot_history, history, format)
     else:
-        image = await in_helper(plot_model, (await service.cache.get(id)).model, name, format)
+        loaded = await service.cache.get(id)
+        image = await in_helper(plot_model, loaded.model, name, format)
     return Response(image, headers=_HEADERS, media_type=MEDIA_TYPES[format])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.api.cache import Loaded
+from app.api.cache import LoadedModel
 from app.api.http.access import require_full_key
 from app.api.http.bodies import Body, read_body
 from app.api.http.middleware import DirectRoute
@@ -83,7 +83,7 @@ async def score(request: Request) -> Response:
     return (await _perform(task, request, loaded)).respond()
 
 
-async def _perform(task: RowsHandler, request: Request, loaded: Loaded) -> Reply:
+async def _perform(task: RowsHandler, request: Request, loaded: LoadedModel) -> Reply:
     body = await read_body(request, to_disk=bool(task.options.for_reading))
     if body.path is not None:
         async with body:

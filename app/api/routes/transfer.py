@@ -11,9 +11,10 @@ from starlette.concurrency import run_in_threadpool
 from app.api.audit import audit
 from app.api.http.bodies import PIECE_BYTES, Body, read_body
 from app.api.http.openapi import ModelReference, form_content, request_body
-from app.api.http.pagination import Naming, json_response
+from app.api.http.options import Naming
+from app.api.http.responses import json_response
 from app.api.records import ModelRecord, model_record
-from app.api.service import Service, Shared
+from app.api.service import Service, ServiceDep
 from app.settings import MEGABYTE
 from app.store.ids import new_id
 from app.store.model_file import read_model
@@ -33,9 +34,9 @@ _IMPORTING = asyncio.Lock()
     response_class=StreamingResponse,
     responses={200: {"content": _ZIP}},
 )
-def export_model(id: ModelReference, service: Shared) -> StreamingResponse:
+def export_model(id: ModelReference, service: ServiceDep) -> StreamingResponse:
     """Data only: JSON and arrays in a zip. It includes the model's sample of training rows."""
-    # Loaded first, so that a damaged file is reported and not handed on.
+    # LoadedModel first, so that a damaged file is reported and not handed on.
     entry = service.store.models.get(service.cache.load(id).id)
     file = service.store.files.open(entry.ready_file())
     headers = {"Content-Disposition": f'attachment; filename="{entry.id}.zip"'}
@@ -50,7 +51,7 @@ def export_model(id: ModelReference, service: Shared) -> StreamingResponse:
     openapi_extra=request_body(form_content() | _ZIP),
 )
 async def import_model(
-    request: Request, options: Annotated[Naming, Query()], service: Shared
+    request: Request, options: Annotated[Naming, Query()], service: ServiceDep
 ) -> Response:
     """The file is checked and tried out, and then kept under a new ID.
 
@@ -64,7 +65,8 @@ async def import_model(
 def _restore(body: Body, name: str | None, service: Service) -> ModelEntry:
     audit(body.file(), MAX_MODEL_BYTES)
     with body.file().open("rb") as file:
-        return service.store.models.add(new_id("m"), name, read_model(file, MAX_MODEL_BYTES))
+        model = read_model(file, MAX_MODEL_BYTES)
+    return service.store.models.add(new_id("m"), name, model)
 
 
 def _pieces(file: IO[bytes]) -> Iterator[bytes]:

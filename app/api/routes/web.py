@@ -38,22 +38,31 @@ _HEADERS = {
     "Cache-Control": "no-cache",  # an upgrade must never mix old and new modules
 }
 
+
+def _list_assets() -> dict[str, Path]:
+    assets = {}
+    for file in _WEB.rglob("*"):
+        if file.suffix in _MEDIA_TYPES:
+            assets[file.relative_to(_WEB).as_posix()] = file
+    for file in samples_folder().glob("*.csv"):
+        assets[f"samples/{file.name}"] = file
+    return assets
+
+
 # A request can only name an entry of this table, never a path.
-_ASSETS = {
-    **{f.relative_to(_WEB).as_posix(): f for f in _WEB.rglob("*") if f.suffix in _MEDIA_TYPES},
-    **{f"samples/{file.name}": file for file in samples_folder().glob("*.csv")},
-}
+_ASSETS = _list_assets()
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
-async def page() -> FileResponse:
+async def index() -> FileResponse:
     return FileResponse(_WEB / "index.html", headers=_HEADERS, media_type="text/html")
 
 
 @router.api_route("/assets/{name:path}", methods=["GET", "HEAD"])
 async def asset(name: str) -> FileResponse:
-    if (file := _ASSETS.get(name)) is None:
+    file = _ASSETS.get(name)
+    if file is None:
         raise NotFound("asset_not_found", f"The web page has no file {name!r:.80}; reload it.")
     return FileResponse(file, headers=_HEADERS, media_type=_MEDIA_TYPES[file.suffix])

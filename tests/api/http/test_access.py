@@ -1,4 +1,4 @@
-"""The gate's access rules. Clients at other addresses are simulated, in this process."""
+"""The middleware's access rules. Clients at other addresses are simulated, in this process."""
 
 import asyncio
 import re
@@ -44,24 +44,24 @@ def call(app, route, client="127.0.0.1", **headers):
     return asyncio.run(request())
 
 
-def every_route(gate):
+def every_route(app):
     """A request for each route, and for a file under each mount."""
-    for route in iter_route_contexts(gate.api.routes):
+    for route in iter_route_contexts(app.api.routes):
         path = re.sub(r"\{[^}]*\}", "x", route.path if route.methods else f"{route.path}/x")
         yield from (f"{method} {path}" for method in (route.methods or {"GET"}) - {"HEAD"})
 
 
 def test_every_route_needs_the_key_that_it_should(app_with):
-    gate = app_with(api_key="full", predict_key="limited")
-    routes = list(every_route(gate))
+    app = app_with(api_key="full", predict_key="limited")
+    routes = list(every_route(app))
     assert len(routes) > 20
 
     def let_in(**headers):
         return {
-            r for r in routes if call(gate, r, ELSEWHERE, **headers).status_code not in (401, 403)
+            r for r in routes if call(app, r, ELSEWHERE, **headers).status_code not in (401, 403)
         }
 
-    with closing(gate.service.store) as store:
+    with closing(app.service.store) as store:
         store.prepare()
         open_routes = {r for r in routes if r in OPEN or r.startswith("GET /assets/")}
         assert let_in() == let_in(Authorization="Bearer wrong") == open_routes
@@ -71,11 +71,11 @@ def test_every_route_needs_the_key_that_it_should(app_with):
 
 
 def test_with_no_key_no_route_answers_another_machine_or_host(app_with):
-    gate = app_with()
-    for route in every_route(gate):
-        assert call(gate, route, ELSEWHERE).status_code == 403
-        assert call(gate, route, Host="rebound.example").status_code == 403
-        assert call(gate, route, Origin="https://other.example").status_code == 403
+    app = app_with()
+    for route in every_route(app):
+        assert call(app, route, ELSEWHERE).status_code == 403
+        assert call(app, route, Host="rebound.example").status_code == 403
+        assert call(app, route, Origin="https://other.example").status_code == 403
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from typing import Any
 import orjson
 from pydantic import JsonValue
 
-from app.api.http.bodies import Body, dump_json, parse_json, validate
+from app.api.http.bodies import Body
+from app.api.http.documents import dump_json, parse_json, validate
 from app.api.http.limits import check_rows
-from app.api.http.pagination import Name, Naming
+from app.api.http.options import Name, Naming
 from app.api.http.problems import dataset_was_read
 from app.api.predict.requests import FileOptions
 from app.api.service import Service
@@ -27,7 +28,7 @@ from app.tables.ingest import ingest_file, ingest_rows
 REPEATED_FIELDS = ("features", "exclude", "categorical")
 
 
-class SubmissionOptions(FileOptions, Naming):
+class TrainingOptions(FileOptions, Naming):
     pass
 
 
@@ -46,7 +47,9 @@ class TrainingRequest(Recipe):
 
 
 @dataclass(frozen=True)
-class Submission:
+class StagedRequest:
+    """A request whose body has been read, and is no longer needed."""
+
     request: TrainingRequest
     table: Path
     profile: TableProfile | None
@@ -55,13 +58,15 @@ class Submission:
 
 
 def stage(
-    body: Body, options: SubmissionOptions, key: str | None, table: Path, settings: Settings
-) -> Submission:
+    body: Body, options: TrainingOptions, key: str | None, table: Path, settings: Settings
+) -> StagedRequest:
     """Checks the request, and writes any rows that came with it to `table`."""
     document = _json_object(body) if body.is_json else _form_object(body.fields)
     rows = document.pop("rows", None)
     request = validate({"name": options.name} | document, TrainingRequest)
-    if [request.dataset is not None, rows is not None, not body.is_json].count(True) != 1:
+    has_file = not body.is_json
+    ways_sent = [request.dataset is not None, rows is not None, has_file]
+    if ways_sent.count(True) != 1:
         raise InvalidInput(
             "data_required",
             "Send the data in exactly one way: 'dataset', 'rows' or a form's 'file'.",
@@ -69,44 +74,52 @@ def stage(
     profile = None
     if rows is not None:
         profile = ingest_rows(_checked(rows, settings), options, table)
-    elif not body.is_json:
+    elif has_file:
         profile = ingest_file(body.file(), options, table)
     elif options.for_reading:
         raise dataset_was_read()
     idempotency = Idempotency(key, _fingerprint(request, options, body, rows)) if key else None
-    return Submission(request, table, profile, idempotency)
+    return StagedRequest(request, table, profile, idempotency)
 
 
-def submit(service: Service, submission: Submission) -> ModelEntry:
+def enqueue(service: Service, staged: StagedRequest) -> ModelEntry:
     """Refuses what can be refused at once, and commits the rest to the queue."""
     queue = service.store.queue
-    idempotency = submission.idempotency
+    idempotency = staged.idempotency
     # Before anything else: the first request's dataset may have been deleted since.
-    if idempotency and (earlier := queue.find_by_key(idempotency)):
-        return earlier
-    entry = queue.submit(_order(service, submission), service.settings.max_queue)
+    if idempotency:
+        earlier = queue.find_by_key(idempotency)
+        if earlier:
+            return earlier
+    entry = queue.submit(_job_request(service, staged), service.settings.max_queue)
     service.dispatcher.wake()
     return entry
 
 
-def _order(service: Service, submission: Submission) -> JobRequest:
-    request = submission.request
-    own = submission.profile
+def _job_request(service: Service, staged: StagedRequest) -> JobRequest:
+    request = staged.request
+    if staged.profile is None:
+        profile = service.store.datasets.get(request.dataset or "").read_profile()
+        reading_notices = []  # The dataset's own record shows them.
+    else:
+        profile = staged.profile
+        reading_notices = profile.warnings
     recipe = request.recipe()
-    settled = plan(recipe, own or service.store.datasets.get(request.dataset or "").read_profile())
+    settled = plan(recipe, profile)
     return JobRequest(
         id=new_id("m"),
         name=request.name,
-        data=request.dataset or submission.table,
+        data=request.dataset or staged.table,
         recipe=recipe.model_dump_json(),
         spec=settled.recipe.model_dump_json(),
-        notices=[*(own.warnings if own else ()), *settled.notices],
-        idempotency=submission.idempotency,
+        notices=[*reading_notices, *settled.notices],
+        idempotency=staged.idempotency,
     )
 
 
 def _json_object(body: Body) -> dict[str, Any]:
-    if not isinstance(document := body.json(), dict):
+    document = body.json()
+    if not isinstance(document, dict):
         raise _needs_a_target()
     return document
 
@@ -114,11 +127,12 @@ def _json_object(body: Body) -> dict[str, Any]:
 def _form_object(fields: dict[str, list[str]]) -> dict[str, Any]:
     if not fields:
         raise _needs_a_target()
-    named = {
-        key: values if key in REPEATED_FIELDS or len(values) > 1 else values[0]
-        for key, values in fields.items()
-    }
-    spec = parse_json(str(named.pop("spec", "{}")).encode(), "The form's 'spec'")
+    named: dict[str, str | list[str]] = {}
+    for key, values in fields.items():
+        is_list = key in REPEATED_FIELDS or len(values) > 1
+        named[key] = values if is_list else values[0]
+    spec_text = str(named.pop("spec", "{}"))
+    spec = parse_json(spec_text.encode(), "The form's 'spec'")
     if not isinstance(spec, dict):
         raise InvalidInput("invalid_request", "The form's 'spec' must be a JSON object.")
     return spec | named

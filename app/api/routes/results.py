@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from app.api.http.openapi import ModelReference
-from app.api.service import Service, Shared
+from app.api.service import Service, ServiceDep
 from app.engine.families.estimator import Coefficients
 from app.engine.monitor import History
 from app.engine.selection.search import SearchResult
@@ -12,7 +12,7 @@ router = APIRouter(tags=["findings"])
 
 
 @router.get("/models/{id}/mse-history", summary="Read the error of each iteration")
-def get_history(id: ModelReference, service: Shared) -> History:
+def get_history(id: ModelReference, service: ServiceDep) -> History:
     """Readable while the job runs, and after it has failed or been cancelled."""
     return history_of(service, id)
 
@@ -28,12 +28,13 @@ def history_of(service: Service, reference: str) -> History:
 
 
 @router.get("/models/{id}/search", summary="List the trials of a search")
-async def get_search(id: ModelReference, service: Shared) -> SearchResult:
+async def get_search(id: ModelReference, service: ServiceDep) -> SearchResult:
     """For `search` and `auto`. A model that tried no alternatives has no trials."""
-    return (await service.cache.get(id)).model.search or SearchResult(trials=[], best={})
+    loaded = await service.cache.get(id)
+    return loaded.model.search or SearchResult(trials=[], best={})
 
 
 @router.get("/models/{id}/coefficients", summary="Read a linear model's coefficients")
-def get_coefficients(id: ModelReference, service: Shared) -> Coefficients:
+def get_coefficients(id: ModelReference, service: ServiceDep) -> Coefficients:
     """In the data's own units, with standard errors and 95% bounds where they are valid."""
     return service.cache.load(id).model.coefficients()
