@@ -34,15 +34,17 @@ def program(name):
     return found
 
 
-def _unused_ports():
-    """Below those that the system hands out, so that none is taken while its server is down."""
-    for port in random.SystemRandom().sample(range(12_000, 32_000), 1000):
+# Below those that the system hands out, so that none is taken while its server is down.
+_PORTS = random.SystemRandom().sample(range(12_000, 32_000), 1000)
+
+
+def unused_port():
+    """Never the same one twice, even when called from several threads."""
+    while True:
+        port = _PORTS.pop()
         with suppress(OSError):
             socket.create_server((LOOPBACK, port)).close()
-            yield port
-
-
-PORTS = _unused_ports()
+            return port
 
 
 class Daemon:
@@ -99,7 +101,7 @@ class Cluster(ExitStack):
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ordinate-")))
         self._folder.chmod(0o711)
         self.password = secrets.token_hex(8)
-        self._ports = {name: next(PORTS) for name in ("database", "s3", "scheduler")}
+        self._ports = {name: unused_port() for name in ("database", "s3", "scheduler")}
         self.scheduler_address = f"tcp://{LOOPBACK}:{self._ports['scheduler']}"
         self.variables = self._variables()
         self.database = self._database()
@@ -128,7 +130,7 @@ class Cluster(ExitStack):
 
     def replica(self, store, **settings):
         """A server that is yet to start. Its own TMPDIR makes it act as another machine."""
-        server = Server(store, port=next(PORTS), **settings)
+        server = Server(store, port=unused_port(), **settings)
         server.environment |= self.variables | {"TMPDIR": tempfile.mkdtemp(dir=self._folder)}
         return server
 
@@ -183,7 +185,7 @@ class Cluster(ExitStack):
         home.mkdir()
         options = {"dir": home, "ip": LOOPBACK, "ip.bind": LOOPBACK, "master.telemetry": "false"}
         for part in ("master", "volume", "filer", "s3"):
-            options |= {f"{part}.port": next(PORTS), f"{part}.port.grpc": next(PORTS)}
+            options |= {f"{part}.port": unused_port(), f"{part}.port.grpc": unused_port()}
         options |= {"s3.port": self._ports["s3"], "s3.port.iceberg": 0}
         options |= {"filer.localSocket": home / "filer.sock", "s3.localSocket": home / "s3.sock"}
         options |= {"s3": "true", "master.electionTimeout": "1s"}

@@ -10,7 +10,7 @@ import pytest
 
 from app.store.catalogue import Catalogue
 from tests.cluster.jobs import ROWS, tries
-from tests.cluster.servers import LOOPBACK, PORTS
+from tests.cluster.servers import LOOPBACK, unused_port
 from tests.server import CAR_FEATURES, CARS, ORDINATE, answer, environment, eventually, problem
 
 
@@ -92,7 +92,7 @@ def test_text_that_postgresql_cannot_hold_is_no_server_error(replica):
 def test_a_wrong_secret_stops_the_start_with_its_reason(cluster, store, variable, reason):
     variables = environment(**store) | cluster.variables
     variables[variable] = variables[variable].replace(cluster.password, "misspelt")
-    command = [ORDINATE, "serve", "--port", str(next(PORTS))]
+    command = [ORDINATE, "serve", "--port", str(unused_port())]
     started = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
     assert started.returncode == 1
     assert reason in started.stderr
