@@ -1,5 +1,6 @@
 """The sample tables are what data/README.md says they are."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -30,3 +31,12 @@ def test_quartic_is_its_polynomial_plus_the_stated_noise():
     assert np.all((x >= 0) & (x <= 1))
     assert noise.mean() == pytest.approx(0, abs=0.07)
     assert noise.std() == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_synthetic_tables_are_what_their_code_writes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readme = (DATA / "README.md").read_text("utf-8")
+    for code in re.findall(r"^```python\n(.*?)^```", readme, re.M | re.S):
+        exec(code, {})
+    for name in ("quartic.csv", "houses.csv", "demand.csv"):
+        assert (tmp_path / name).read_text() == (DATA / name).read_text(), name
