@@ -1,6 +1,6 @@
 """Checks rows against what a model was trained for, and gathers the warnings."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -43,18 +43,14 @@ def _training_range(feature: Input) -> tuple[float, float]:
     return feature.low, feature.high
 
 
-class _Finding(NamedTuple):
-    message: str
-    rows_by_block: list[Integers]
-
-
 class Screen:
     """The findings of one request, over all of its blocks."""
 
     def __init__(self, domain: Domain, unknown: Unknown) -> None:
         self._domain = domain
         self._unknown = unknown
-        self._found: dict[tuple[str, str], _Finding] = {}  # by code and column
+        # By code and column: the message, and the rows of each block that had this finding.
+        self._found: dict[tuple[str, str], tuple[str, list[Integers]]] = {}
         self.offset = 0
         """The number of the current block's first row."""
 
@@ -91,8 +87,8 @@ class Screen:
 
     def note(self, code: str, column: str, rows: Integers, message: str) -> None:
         """Add rows of the current block to a warning, which keeps the first message given."""
-        finding = self._found.setdefault((code, column), _Finding(message, []))
-        finding.rows_by_block.append(rows + self.offset)
+        _, rows_by_block = self._found.setdefault((code, column), (message, []))
+        rows_by_block.append(rows + self.offset)
 
     def _check_numbers(
         self, feature: NumberInput | DateInput, values: Floats, counted: Mask | None
