@@ -15,6 +15,7 @@ from app.tables.values.spelling import trim
 
 BLOCK_CELLS = 2**20
 """Read and stored at a time, which bounds the memory that a table of any length takes."""
+LONGEST_REASON = 200
 
 
 def rows_per_block(width: int) -> int:
@@ -141,6 +142,12 @@ def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     finally:
         # After a refusal the garbage collector runs this, where joining a thread can deadlock.
         reader.shutdown(wait=False)
+
+
+def brief_reason(error: BaseException) -> str:
+    """What a library says of a damaged file, short enough to quote in a refusal."""
+    first_line = str(error).partition("\n")[0]
+    return first_line[:LONGEST_REASON]
 
 
 def empty_table() -> InvalidInput:

@@ -4,7 +4,8 @@ import pytest
 from app.engine.data.table import join_blocks
 from app.errors import OrdinateError
 from app.tables import sheet
-from app.tables.formats import delimited, parquet
+from app.tables.formats import parquet
+from app.tables.formats.delimited import reader as delimited
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
 from app.tables.rows.reader import file_blocks

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from app.tables.formats import parquet as parquet_reader
-from app.tables.formats import workbook as workbook_reader
+from app.tables.formats.workbook import size as workbook_size
 
 HEADER = ["town", "sold", "new", "area", "price"]
 ROWS = [
@@ -195,7 +195,7 @@ def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(files):
 
 
 def test_packed_files_are_limited_by_their_unpacked_size(files, monkeypatch):
-    monkeypatch.setattr(workbook_reader, "MAX_UNPACKED_BYTES", 20_000)
+    monkeypatch.setattr(workbook_size, "MAX_UNPACKED_BYTES", 20_000)
     monkeypatch.setattr(parquet_reader, "MAX_PARQUET_CELLS", 600)
     assert files.refusal(FORMS["workbook"]).startswith("workbook_too_large")
     assert files.refusal(FORMS["parquet"]).startswith("too_many_cells")

@@ -290,7 +290,7 @@ def test_the_bulk_reader_agrees_with_the_careful_one(files, rows, data):
     options = {"labels": ["a", "c"]}
     careful = files.upload(content, **options).cells
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("app.tables.formats.delimited.HEAD_CHARACTERS", 1)
+        patch.setattr("app.tables.formats.delimited.reader.HEAD_CHARACTERS", 1)
         patch.setattr("app.tables.sheet.BLOCK_CELLS", 150)
         assert files.upload(content, **options).cells == careful
 

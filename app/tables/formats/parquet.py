@@ -1,6 +1,6 @@
 """Parquet files, a slice at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -8,15 +8,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput, Notice, TooLarge
 from app.tables.formats.frames import parse_in_bulk, to_cells
 from app.tables.limits import MAX_PARQUET_CELLS, check_width
-from app.tables.sheet import Chunk, Expected, Sheet, empty_table, rows_per_block
+from app.tables.options import ReadOptions
+from app.tables.sheet import Chunk, Expected, Sheet, brief_reason, empty_table, rows_per_block
+from app.tables.values.cells import Cells
 
 HEAD_ROWS = 1000
+"""How many rows suggest the schema."""
 
 
-def read_parquet(source: Path) -> Sheet:
+def read(source: Path, _options: ReadOptions, _wanted: Sequence[ColumnSchema]) -> Sheet:
     with _refusing_damage():
         frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         schema = frame.collect_schema()
@@ -27,9 +31,10 @@ def read_parquet(source: Path) -> Sheet:
         # By position, because Polars takes a name such as ^a.*$ for a pattern.
         kept = [at for at, kind in enumerate(schema.values()) if _is_flat(kind)]
         frame = frame.select(pl.selectors.by_index(kept))
-        _check_size(frame.select(pl.len()).collect().item() * len(names))
+        height = frame.select(pl.len()).collect().item()
+        _check_size(height * len(names))
         first = frame.head(HEAD_ROWS).collect()
-        head = _chunk(first, [None] * len(names), 1)
+        head = _chunk(first, [None] * len(names), first_row=1)
     notices = [
         Notice(code="column_dropped", message=f"Column {name!r} holds {kind} values.", column=name)
         for name, kind in schema.items()
@@ -40,7 +45,6 @@ def read_parquet(source: Path) -> Sheet:
 
 
 def _check_size(cells: int) -> None:
-    """A small file can unpack to any size."""
     if cells > MAX_PARQUET_CELLS:
         raise TooLarge(
             "too_many_cells",
@@ -62,12 +66,16 @@ def _read_all(frame: pl.LazyFrame, expected: Expected) -> Iterator[Chunk]:
 
 def _chunk(frame: pl.DataFrame, expected: Expected, first_row: int) -> Chunk:
     columns = [
-        parse_in_bulk(series, column)
-        if series.dtype == pl.String
-        else to_cells(series, exact=column is None or not column.is_numeric)
-        for series, column in zip(frame.get_columns(), expected, strict=True)
+        _cells(series, column) for series, column in zip(frame.get_columns(), expected, strict=True)
     ]
     return Chunk(columns, np.arange(frame.height) + first_row)
+
+
+def _cells(series: pl.Series, column: ColumnSchema | None) -> Cells:
+    if series.dtype == pl.String:
+        return parse_in_bulk(series, column)
+    may_be_labels = column is None or not column.is_numeric
+    return to_cells(series, exact=may_be_labels)
 
 
 @contextmanager
@@ -75,7 +83,7 @@ def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        reason = str(error).partition("\n")[0][:200]
         raise InvalidInput(
-            "broken_file", f"The Parquet file cannot be read ({reason}); export it again."
+            "broken_file",
+            f"The Parquet file cannot be read ({brief_reason(error)}); export it again.",
         ) from None

@@ -3,12 +3,18 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, AnyStr, BinaryIO, TextIO
 
 from app.errors import InvalidInput, TooLarge
 from app.tables.limits import MAX_LINE_LENGTH, MEGABYTE
+
+SAMPLE_CHARACTERS = 2**16
+"""How much of a file is read to see which line ends it has."""
+FAULT_CONTEXT = 40
+"""How many bytes, up to one that cannot be decoded, are searched for to find its line."""
 
 
 @contextmanager
@@ -27,10 +33,12 @@ def open_text(source: Path, encoding: str) -> Iterator[TextIO]:
 def open_utf8(source: Path, encoding: str) -> Iterator[BinaryIO]:
     """The same text as UTF-8 bytes whose lines end in a newline: the file itself if it is that."""
     with open_text(source, encoding) as stream:
-        opening = stream.read(MEGABYTE // 16)
-        if codecs.lookup(encoding).name == "utf-8" and stream.newlines in ("\n", "\r\n"):
+        opening = stream.read(SAMPLE_CHARACTERS)
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        if is_utf8 and stream.newlines in ("\n", "\r\n"):
             with source.open("rb") as file:
-                file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+                if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+                    file.seek(0)
                 yield file
             return
         with TemporaryFile() as copy:
@@ -53,11 +61,19 @@ def _place_of(error: UnicodeError, source: Path) -> str:
     """The decoder knows only its own buffer, so the line is found by the bytes around the fault."""
     if not isinstance(error, UnicodeDecodeError):
         return ""
-    lead = error.object[: error.start + 1].rpartition(b"\n")[2][-40:]
+    up_to_fault = error.object[: error.start + 1]
+    context = up_to_fault.rpartition(b"\n")[2][-FAULT_CONTEXT:]
+    faulty_byte = context[-1:].hex().upper()
+    return f" (line {_first_line_with(context, source)} has the byte 0x{faulty_byte})"
+
+
+def _first_line_with(context: bytes, source: Path) -> int:
     with source.open("rb") as file:
-        lines = enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), b""), 1)
-        line = next((number for number, content in lines if lead in content), 1)
-    return f" (line {line} has the byte 0x{lead[-1:].hex().upper()})"
+        lines = iter(partial(file.readline, MAX_LINE_LENGTH), b"")
+        for number, line in enumerate(lines, 1):
+            if context in line:
+                return number
+    return 1
 
 
 def lines_of(stream: IO[AnyStr]) -> Iterator[AnyStr]:
@@ -72,4 +88,6 @@ def lines_of(stream: IO[AnyStr]) -> Iterator[AnyStr]:
 
 
 def with_newlines(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    if b"\r" not in data:
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
