@@ -1,3 +1,6 @@
+import math
+from functools import partial
+
 import fsspec
 import pytest
 
@@ -22,7 +25,7 @@ def cells_of(blocks, columns):
     for column in columns:
         if column.is_numeric:
             write = iso_text if column.type == "date" else float
-            cells[column.name] = [None if v != v else write(v) for v in next(numbers)]
+            cells[column.name] = [None if math.isnan(v) else write(v) for v in next(numbers)]
         else:
             found = next(labels)
             cells[column.name] = [found.values[c] if c >= 0 else None for c in found.codes]
@@ -67,10 +70,9 @@ class Files:
 
     def refusal(self, content, columns=None, **options):
         """The code and the sentence, as one string."""
+        send = partial(self.conform, columns=columns) if columns else self.upload
         with pytest.raises(OrdinateError) as caught:
-            self.conform(content, columns, **options) if columns else self.upload(
-                content, **options
-            )
+            send(content, **options)
         return f"{caught.value.code}: {caught.value.detail}"
 
 

@@ -10,7 +10,8 @@ from app.errors import InvalidInput
 from app.tables.rows.reader import RowReader, table_blocks
 
 pytestmark = pytest.mark.usefixtures("any_size")
-PERCENT, PLAIN = (ColumnSchema(name="x", type="number", unit=unit) for unit in ("%", None))
+PERCENT = ColumnSchema(name="x", type="number", unit="%")
+PLAIN = ColumnSchema(name="x", type="number")
 DAILY = [date(2024, 1, 1) + timedelta(at) for at in range(300)]
 SCATTERED = random.Random(0).sample([date(2008, 1, 1) + timedelta(at) for at in range(6000)], 300)
 MONTHLY = [date(2015 + at // 12, at % 12 + 1, 15) for at in range(100)]
