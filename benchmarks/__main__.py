@@ -27,7 +27,8 @@ def main() -> int:
     options = parse_options()
     # Unwind as on Ctrl-C, so that no server is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print(f"{describe_machine()}\nMedian of {options.repeats} runs, at scale {options.scale:g}.")
+    print(describe_machine())
+    print(f"Median of {options.repeats} runs, at scale {options.scale:g}.")
     failures = print_table("peers", contest.HEADINGS, contest_rows, options)
     failures += print_table("wide", wide.HEADINGS, feature_rows, options)
     if chosen("peers", options.cases):
@@ -52,7 +53,9 @@ def parse_options() -> argparse.Namespace:
 
 def chosen(group: str, patterns: list[str]) -> list[str]:
     names = GROUPS[group]
-    return [name for name in names if group in patterns or any(fnmatch(name, p) for p in patterns)]
+    if group in patterns:
+        return names
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
 
 
 def contest_rows(bench: Workbench, name: str, repeats: int) -> Iterable[list[str]]:

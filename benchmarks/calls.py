@@ -2,8 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,8 @@ class Call:
 
     def predictions(self) -> np.ndarray:
         response = self.send()
-        if length := response.headers.get(HEADER_LENGTH):
+        length = response.headers.get(HEADER_LENGTH)
+        if length:
             return np.frombuffer(response.content, offset=int(length))
         answer = response.json()
         return np.ravel(answer.get("predictions") or answer["outputs"][0]["data"])
@@ -44,11 +45,17 @@ class Call:
         command = [*prefix, "wrk", "--threads", 1, "--connections", CONNECTIONS, "--timeout", 30]
         command += ["--duration", bench.size(LOAD_SECONDS, least=1)]
         command += ["--script", Path(__file__).with_name("post.lua"), self.url, body]
-        output = bench.run([*command, *chain(*self.headers.items())])
+        for name, value in self.headers.items():
+            command += [name, value]
+        output = bench.run(command)
         summary: dict[str, float] = json.loads(output.splitlines()[-1])
         if summary["errors"] or not summary["requests"]:
             raise Failed(f"{self.url} failed under load: {summary}")
         return summary
+
+
+Encoder = Callable[[str, pl.DataFrame], Call]
+"""From a URL and rows to the request in one protocol."""
 
 
 def as_lists(url: str, rows: pl.DataFrame) -> Call:

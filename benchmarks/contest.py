@@ -18,14 +18,14 @@ WARM_UP_SECONDS = 5
 T = TypeVar("T")
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     cost: float
     """Seconds or bytes: less is better."""
     answer: ArrayLike | None = None
     """An error or predictions, which must equal the other side's."""
 
 
-Contender = Callable[[], Reading]
+Contender = Callable[[], Measurement]
 
 
 class Peer(NamedTuple):
@@ -61,43 +61,50 @@ class Contest:
         """One row under HEADINGS for each peer."""
         cost = self._median_costs(repeats)
         ours = cost[self.ours]
-        opening = [self.title, self.show(ours), "–"]
-        if self.validated:
-            opening[2] = self.show(cost[self.validated])
+        validated = self.show(cost[self.validated]) if self.validated else "–"
+        opening = [self.title, self.show(ours), validated]
         for peer in self.peers:
             if peer.run:
                 theirs = cost[peer.run]
-                yield [*opening, peer.name, self.show(theirs), *_verdict(theirs / ours, peer.goal)]
+                ratio = theirs / ours
+                figures = [self.show(theirs), f"{ratio:.3g}×", _verdict(ratio, peer.goal)]
             else:
-                yield [*opening, peer.name, "absent", "–", "–"]
+                figures = ["absent", "–", "–"]
+            yield [*opening, peer.name, *figures]
             opening = ["", "", ""]
 
     def _median_costs(self, repeats: int) -> dict[Contender, float]:
         entered = [self.ours, self.validated, *(peer.run for peer in self.peers)]
-        first = {run: timed(run) for run in entered if run}
-        self._require_equal_answers({run: reading for run, (_, reading) in first.items()})
-        costs = {
-            run: [reading.cost] if seconds > WARM_UP_SECONDS else []
-            for run, (seconds, reading) in first.items()
-        }
+        contenders = [run for run in entered if run]
+        answers = {}
+        costs: dict[Contender, list[float]] = {run: [] for run in contenders}
+        for run in contenders:
+            seconds, first = timed(run)
+            answers[run] = first.answer
+            if seconds > WARM_UP_SECONDS:
+                costs[run].append(first.cost)
+        self._require_equal_answers(answers)
         for turn in range(repeats):
-            for run, taken in costs.items():
-                if len(taken) == turn:
-                    taken.append(run().cost)
-        return {run: statistics.median(taken) for run, taken in costs.items()}
+            for run in contenders:
+                if len(costs[run]) == turn:  # One whose first run counted sits out a turn.
+                    costs[run].append(run().cost)
+        return {run: statistics.median(costs[run]) for run in contenders}
 
-    def _require_equal_answers(self, readings: dict[Contender, Reading]) -> None:
-        ours = np.asarray(readings[self.ours].answer).ravel()
+    def _require_equal_answers(self, answers: dict[Contender, ArrayLike | None]) -> None:
+        ours = np.ravel(answers[self.ours])
         for peer in self.peers:
-            if peer.run and (answer := readings[peer.run].answer) is not None:
-                theirs = np.ravel(answer)
-                if np.abs(ours - theirs).max() > self.tolerance * np.abs(theirs).max():
-                    raise Failed(f"Ordinate answers {ours[:3]} and {peer.name} {theirs[:3]}")
+            if peer.run is None or answers[peer.run] is None:
+                continue
+            theirs = np.ravel(answers[peer.run])
+            if np.abs(ours - theirs).max() > self.tolerance * np.abs(theirs).max():
+                raise Failed(f"Ordinate answers {ours[:3]} and {peer.name} {theirs[:3]}")
 
 
-def _verdict(ratio: float, goal: float | None) -> list[str]:
-    outcome = f"{goal:.2g}×: {'met' if ratio >= goal else '**missed**'}" if goal else "–"
-    return [f"{ratio:.3g}×", outcome]
+def _verdict(ratio: float, goal: float | None) -> str:
+    if not goal:
+        return "–"
+    outcome = "met" if ratio >= goal else "**missed**"
+    return f"{goal:.2g}×: {outcome}"
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:

@@ -34,10 +34,11 @@ def peer_python(peer: str) -> Path | None:
 
 
 def installed_versions() -> list[str]:
-    return [
-        f"{packages[0]} {record.stem.partition('-')[2]}"
-        for peer, packages in PACKAGES.items()
-        for record in (HOME / peer).glob(
-            f"lib/*/site-packages/{packages[0].replace('-', '_')}-*.dist-info"
-        )
-    ]
+    versions = []
+    for peer, packages in PACKAGES.items():
+        name = packages[0]
+        pattern = f"lib/*/site-packages/{name.replace('-', '_')}-*.dist-info"
+        for record in (HOME / peer).glob(pattern):
+            _, _, version = record.stem.partition("-")
+            versions.append(f"{name} {version}")
+    return versions

@@ -39,10 +39,11 @@ def wide(rows: int) -> pl.DataFrame:
 
 def categorical(rows: int) -> pl.DataFrame:
     """Seven numbers, and three categories with 3, 10 and 30 equally common levels."""
-    return linear(rows).with_columns(
-        pl.format("level {}", (pl.col(name).rank("ordinal") - 1).cast(pl.Int64) * levels // rows)
-        for name, levels in {"x0": 3, "x1": 10, "x2": 30}.items()
-    )
+    table = linear(rows)
+    for name, levels in {"x0": 3, "x1": 10, "x2": 30}.items():
+        rank = (pl.col(name).rank("ordinal") - 1).cast(pl.Int64)
+        table = table.with_columns(pl.format("level {}", rank * levels // rows).alias(name))
+    return table
 
 
 def gappy(rows: int) -> pl.DataFrame:

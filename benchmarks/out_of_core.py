@@ -7,11 +7,10 @@ import argparse
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
-import psutil
 
 from benchmarks import inputs
 from benchmarks.service import Service
@@ -20,12 +19,15 @@ from benchmarks.workbench import Failed, Workbench
 PIECE_ROWS = 250_000
 COLUMNS = 20
 MEGABYTE = 2**20
+SAMPLE_SECONDS = 0.05
+CHECKED_ROWS = 1000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=50_000_000, help="needs 500 B of disk a row")
-    copies = max(parser.parse_args().rows // PIECE_ROWS, 1)
+    options = parser.parse_args()
+    copies = max(options.rows // PIECE_ROWS, 1)
     piece = inputs.linear(PIECE_ROWS, COLUMNS)
     print(f"{copies * PIECE_ROWS:,} rows of {COLUMNS} features, with 5-fold validation\n")
     print("| Step | Seconds | Peak private memory of the server and its workers |\n|---|--:|--:|")
@@ -44,13 +46,12 @@ def main() -> None:
 
 @contextmanager
 def measuring(step: str, service: Service) -> Iterator[None]:
-    server = psutil.Process(service.process.pid)
     has_ended = threading.Event()
-    readings = [private_memory(server)]
+    measurements = [service.memory(private=True)]
 
     def watch() -> None:
-        while not has_ended.wait(0.05):
-            readings.append(private_memory(server))
+        while not has_ended.wait(SAMPLE_SECONDS):
+            measurements.append(service.memory(private=True))
 
     threading.Thread(target=watch, daemon=True).start()
     started = time.perf_counter()
@@ -59,25 +60,17 @@ def measuring(step: str, service: Service) -> Iterator[None]:
     finally:
         has_ended.set()
     seconds = time.perf_counter() - started
-    print(f"| {step} | {seconds:.1f} | {max(readings) / MEGABYTE:,.0f} MB |", flush=True)
-
-
-def private_memory(server: psutil.Process) -> int:
-    """Without pages of mapped files, which the system takes back when it needs them."""
-    total = 0
-    for process in [server, *server.children(recursive=True)]:
-        with suppress(psutil.Error):
-            usage = process.memory_info()
-            total += usage.rss - usage.shared
-    return total
+    print(f"| {step} | {seconds:.1f} | {max(measurements) / MEGABYTE:,.0f} MB |", flush=True)
 
 
 def check_against_memory(service: Service, model: str, piece: pl.DataFrame) -> None:
     features = piece.drop("y").to_numpy()
     target = piece["y"].to_numpy()
     terms = np.column_stack([features, np.ones(len(target))])
-    expected = terms[:1000] @ np.linalg.lstsq(terms, target)[0]
-    answer = service.post(f"/models/{model}/predict", json={"rows": features[:1000].tolist()})
+    weights, *_ = np.linalg.lstsq(terms, target)
+    expected = terms[:CHECKED_ROWS] @ weights
+    rows = features[:CHECKED_ROWS].tolist()
+    answer = service.post(f"/models/{model}/predict", json={"rows": rows})
     difference = np.abs(answer.json()["predictions"] - expected).max()
     if not difference < 1e-9:
         raise Failed(f"Predictions differ by {difference:.1e} from least squares in memory.")

@@ -5,11 +5,12 @@ It starts the servers of `make test-cluster`. Each worker has one thread and rea
 
 import argparse
 import statistics
-import time
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from benchmarks import inputs
+from benchmarks.contest import timed
 from benchmarks.service import parquet
 from tests.cluster.servers import Cluster
 from tests.server import Server
@@ -43,10 +44,10 @@ def main() -> None:
 def time_fits(replica: Server, dataset: dict[str, Any], repeats: int) -> dict[str, float]:
     """The median seconds of each fit, from its request to its answer."""
     seconds = defaultdict(list)
-    for fit, recipe in [*FITS.items()] * repeats:
-        started = time.perf_counter()
-        replica.train(dataset, **recipe)
-        seconds[fit].append(time.perf_counter() - started)
+    for _ in range(repeats):
+        for fit, recipe in FITS.items():
+            taken, _ = timed(partial(replica.train, dataset, **recipe))
+            seconds[fit].append(taken)
     return {fit: statistics.median(times) for fit, times in seconds.items()}
 
 

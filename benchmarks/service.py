@@ -2,16 +2,19 @@
 
 import io
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx
 import polars as pl
+import psutil
 
 from benchmarks.workbench import HTTP, LOOPBACK, Command, Failed, Workbench, free_port
 
 ORDINATE = Path(sys.executable).with_name("ordinate")
+PIECE_BYTES = 2**20
 UNVALIDATED = {"validation": {"kind": "none"}}
 
 
@@ -35,7 +38,7 @@ class Service:
     def upload_file(self, path: Path) -> dict[str, Any]:
         """The dataset's record. The file goes in large pieces, or the client would be the cost."""
         with path.open("rb") as file:
-            pieces = iter(partial(file.read, 1 << 20), b"")
+            pieces = iter(partial(file.read, PIECE_BYTES), b"")
             length = {"Content-Length": str(path.stat().st_size)}
             return dict(self.post("/datasets", content=pieces, headers=length).json())
 
@@ -50,6 +53,21 @@ class Service:
     def model(self, table: pl.DataFrame, **spec: Any) -> str:
         """The ID of a ready model of this table."""
         return str(self.train(self.upload(table), **spec)["id"])
+
+    def memory(self, *, private: bool = False) -> int:
+        """Resident bytes of the server and its workers.
+
+        `private` leaves out pages of mapped files, which the system takes back when it needs them.
+        """
+        server = psutil.Process(self.process.pid)
+        total = 0
+        for process in [server, *server.children(recursive=True)]:
+            with suppress(psutil.Error):
+                usage = process.memory_info()
+                total += usage.rss
+                if private:
+                    total -= usage.shared
+        return total
 
 
 def accepted(response: httpx.Response) -> httpx.Response:

@@ -9,14 +9,15 @@ from functools import partial
 import polars as pl
 import psutil
 
-from benchmarks import calls, inputs, rivals
+from benchmarks import calls, inputs, launchers
 from benchmarks.calls import Call
-from benchmarks.contest import Contender, Contest, Peer, Reading, megabytes, rate, timed
+from benchmarks.contest import Contender, Contest, Measurement, Peer, megabytes, rate, timed
 from benchmarks.service import UNVALIDATED, Service
 from benchmarks.training import ONE_ROW_STEPS
 from benchmarks.workbench import Failed, Workbench, on_core, stop
 
 TRAINING_ROWS = 10_000
+# For jobs to start or stop, and for a new server to finish what it does in the background.
 SETTLING_SECONDS = 3
 MEMORY_LIMIT = 120e6
 
@@ -26,8 +27,8 @@ def lists(bench: Workbench, count: int, over_fastapi: float, over_mlserver: floa
     rows = table.drop("y").head(count)
     service = Service(bench, on_core(0))
     call = calls.as_lists(f"{service.url}/models/{service.model(table)}/predict", rows)
-    start = rivals.fastapi(bench, table, on_core(0))
-    fastapi = start and _throughput(bench, calls.as_lists(f"{start().url}/lists", rows))
+    start_fastapi = launchers.fastapi(bench, table, on_core(0))
+    fastapi = _peer_throughput(bench, start_fastapi, calls.as_lists, "/lists", rows)
     peers = [
         Peer("FastAPI + scikit-learn", fastapi, over_fastapi),
         Peer("MLServer", _mlserver_throughput(bench, table, rows), over_mlserver),
@@ -40,7 +41,7 @@ def binary_tensor(bench: Workbench) -> Contest:
     rows = table.drop("y").head(1000)
     service = Service(bench, on_core(0))
     call = calls.as_binary_tensor(f"{service.url}/v2/models/{service.model(table)}/infer", rows)
-    peer = Peer("MLServer, as JSON", _mlserver_throughput(bench, table, rows), 10)
+    peer = Peer("MLServer, as JSON", _mlserver_throughput(bench, table, rows), goal=10)
     title = "Predict 1,000 × 10 as a binary tensor"
     return Contest(title, _throughput(bench, call), [peer], show=rate)
 
@@ -50,9 +51,9 @@ def objects(bench: Workbench) -> Contest:
     rows = table.drop("y").head(1000)
     service = Service(bench, on_core(0))
     call = calls.as_objects(f"{service.url}/models/{service.model(table)}/predict", rows)
-    start = rivals.fastapi(bench, table, on_core(0))
-    fastapi = start and _throughput(bench, calls.as_objects(f"{start().url}/objects", rows))
-    peer = Peer("FastAPI + pandas + scikit-learn", fastapi, 5)
+    start_fastapi = launchers.fastapi(bench, table, on_core(0))
+    fastapi = _peer_throughput(bench, start_fastapi, calls.as_objects, "/objects", rows)
+    peer = Peer("FastAPI + pandas + scikit-learn", fastapi, goal=5)
     title = "Predict 1,000 × 10 as objects, with categories"
     return Contest(title, _throughput(bench, call), [peer], show=rate)
 
@@ -60,15 +61,28 @@ def objects(bench: Workbench) -> Contest:
 def _mlserver_throughput(
     bench: Workbench, table: pl.DataFrame, rows: pl.DataFrame
 ) -> Contender | None:
-    start = rivals.mlserver(bench, table, on_core(0))
-    return start and _throughput(bench, calls.as_tensor(f"{start().url}/infer", rows))
+    start = launchers.mlserver(bench, table, on_core(0))
+    return _peer_throughput(bench, start, calls.as_tensor, "/infer", rows)
+
+
+def _peer_throughput(
+    bench: Workbench,
+    start: launchers.Starter | None,
+    encode: calls.Encoder,
+    path: str,
+    rows: pl.DataFrame,
+) -> Contender | None:
+    if start is None:
+        return None
+    server = start()
+    return _throughput(bench, encode(server.url + path, rows))
 
 
 def _throughput(bench: Workbench, call: Call) -> Contender:
-    def run() -> Reading:
+    def run() -> Measurement:
         load = call.load(bench, on_core(-1))
         # The answer waits behind any request that wrk left, so the next run starts clean.
-        return Reading(load["seconds"] / load["requests"], call.predictions())
+        return Measurement(load["seconds"] / load["requests"], call.predictions())
 
     return run
 
@@ -80,15 +94,15 @@ def busy_latency(bench: Workbench) -> Contest:
     model = service.train(dataset)["id"]
     call = calls.as_lists(f"{service.url}/models/{model}/predict", table.drop("y").head(1))
 
-    def latency() -> Reading:
-        return Reading(call.load(bench)["p99"], call.predictions())
+    def latency() -> Measurement:
+        return Measurement(call.load(bench)["p99"], call.predictions())
 
-    def latency_while_training() -> Reading:
+    def latency_while_training() -> Measurement:
         with _every_slot_busy(service, dataset):
             return latency()
 
     title = "One-row p99 while every training slot is busy"
-    return Contest(title, latency_while_training, [Peer("Ordinate, idle", latency, 1 / 3)])
+    return Contest(title, latency_while_training, [Peer("Ordinate, idle", latency, goal=1 / 3)])
 
 
 @contextmanager
@@ -110,15 +124,18 @@ def _every_slot_busy(service: Service, dataset: str) -> Iterator[None]:
 
 def start_up(bench: Workbench) -> Contest:
     ours, mlserver = _cold_starts(bench, lambda _, seconds: seconds)
-    start_h2o = rivals.h2o(bench)
+    start_h2o = launchers.h2o(bench)
 
-    def h2o() -> Reading:
+    def h2o() -> Measurement:
         assert start_h2o
         seconds, server = timed(start_h2o)
         stop(server.process)
-        return Reading(seconds)
+        return Measurement(seconds)
 
-    peers = [Peer("MLServer", mlserver, 2), Peer("H2O, to start only", start_h2o and h2o, 2)]
+    peers = [
+        Peer("MLServer", mlserver, goal=2),
+        Peer("H2O, to start only", h2o if start_h2o else None, goal=2),
+    ]
     return Contest("Start to first prediction", ours, peers)
 
 
@@ -128,7 +145,10 @@ def idle_memory(bench: Workbench) -> Contest:
         return float(psutil.Process(pid).memory_info().rss)
 
     ours, mlserver = _cold_starts(bench, resident)
-    peers = [Peer("MLServer", mlserver), Peer("our limit", partial(Reading, MEMORY_LIMIT), 1)]
+    peers = [
+        Peer("MLServer", mlserver),
+        Peer("our limit", partial(Measurement, MEMORY_LIMIT), goal=1),
+    ]
     title = "Idle memory of the serving process, training workers apart"
     return Contest(title, ours, peers, show=megabytes)
 
@@ -146,22 +166,21 @@ def _cold_starts(
     model = trainer.model(table)
     stop(trainer.process)
 
-    def cold(start: Callable[[], Service | rivals.Server], call: Callable[[str], Call]) -> Reading:
+    def cold(
+        start: Callable[[], Service | launchers.Server], encode: calls.Encoder, path: str
+    ) -> Measurement:
         starting, server = timed(start)
-        predicting, answer = timed(call(server.url).predictions)
-        reading = Reading(cost(server.process.pid, starting + predicting), answer)
+        call = encode(server.url + path, row)
+        predicting, answer = timed(call.predictions)
+        measurement = Measurement(cost(server.process.pid, starting + predicting), answer)
         stop(server.process)
-        return reading
+        return measurement
 
-    mlserver = rivals.mlserver(bench, table)
-    return (
-        partial(
-            cold,
-            partial(Service, bench),
-            lambda url: calls.as_lists(f"{url}/models/{model}/predict", row),
-        ),
-        mlserver and partial(cold, mlserver, lambda url: calls.as_tensor(f"{url}/infer", row)),
-    )
+    ours = partial(cold, partial(Service, bench), calls.as_lists, f"/models/{model}/predict")
+    start_mlserver = launchers.mlserver(bench, table)
+    if start_mlserver is None:
+        return ours, None
+    return ours, partial(cold, start_mlserver, calls.as_tensor, "/infer")
 
 
 CASES: dict[str, Callable[[Workbench], Contest]] = {

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks import inputs, rivals
-from benchmarks.contest import Contest, Peer, Reading, timed
+from benchmarks import inputs, launchers
+from benchmarks.contest import Contest, Measurement, Peer, timed
 from benchmarks.service import UNVALIDATED, Service, parquet
 from benchmarks.workbench import ROOT, Workbench
 
@@ -37,6 +37,7 @@ class Fit:
     rows: int
     request: dict[str, Any]
     goals: dict[str, float]
+    """For each library's environment, the least ratio of its time to ours."""
     tolerance: float = 1e-6
     least_rows: int = 300
 
@@ -47,14 +48,15 @@ class Fit:
         service = Service(bench)
         dataset = service.upload(known)
 
-        def ours(**validation: Any) -> Reading:
+        def ours(**validation: Any) -> Measurement:
             seconds, record = timed(lambda: service.train(dataset, **self.request, **validation))
             score = service.post(f"/models/{record['id']}/score", content=parquet(fresh))
-            return Reading(seconds, score.json()["mse"])
+            return Measurement(seconds, score.json()["mse"])
 
         title = self.title.format(rows=f"{known.height:,}")
         peers = self._peers(bench, known, fresh)
-        return Contest(title, partial(ours, **UNVALIDATED), peers, ours, self.tolerance)
+        unvalidated = partial(ours, **UNVALIDATED)
+        return Contest(title, unvalidated, peers, validated=ours, tolerance=self.tolerance)
 
     def _peers(self, bench: Workbench, known: pl.DataFrame, fresh: pl.DataFrame) -> list[Peer]:
         file = bench.folder / "rows.npz"
@@ -63,9 +65,8 @@ class Fit:
         for environment, goal in self.goals.items():
             name, module = LIBRARIES[environment]
             arguments = (module, self.name, json.dumps(self.request), file)
-            peers.append(
-                Peer(name, rivals.in_process(bench, environment, "fits", *arguments), goal)
-            )
+            run = launchers.in_process(bench, environment, "fits", *arguments)
+            peers.append(Peer(name, run, goal))
         return peers
 
 
@@ -100,79 +101,79 @@ NETWORK = {
 
 FITS = [
     Fit(
-        "ridge",
-        "Ridge, {rows} × 50",
-        FIFTY_COLUMNS,
-        1_000_000,
-        {"estimator": RIDGE},
-        {"sklearn": 2, "intelex": 2, "glum": 2},
+        name="ridge",
+        title="Ridge, {rows} × 50",
+        table=FIFTY_COLUMNS,
+        rows=1_000_000,
+        request={"estimator": RIDGE},
+        goals={"sklearn": 2, "intelex": 2, "glum": 2},
     ),
     Fit(
-        "lasso",
-        "Lasso, 100 alphas × 5 folds, {rows} × 50",
-        FIFTY_COLUMNS,
-        1_000_000,
-        {
+        name="lasso",
+        title="Lasso, 100 alphas × 5 folds, {rows} × 50",
+        table=FIFTY_COLUMNS,
+        rows=1_000_000,
+        request={
             "estimator": {"kind": "linear", "penalty": {"kind": "lasso"}},
             "search": {"penalty.alpha": _alphas(1, 1e-3, 100)},
         },
-        {"sklearn": 10},  # glum's search would take minutes a run, and intelex has none
+        goals={"sklearn": 10},  # glum's search would take minutes a run, and intelex has none
         tolerance=0.005,
     ),
     Fit(
-        "sgd",
-        "SGD, one row a step, 10 passes, {rows} × 50",
-        FIFTY_COLUMNS,
-        1_000_000,
-        {"estimator": {"kind": "linear", "solver": ONE_ROW_STEPS}},
-        {"sklearn": 3},
+        name="sgd",
+        title="SGD, one row a step, 10 passes, {rows} × 50",
+        table=FIFTY_COLUMNS,
+        rows=1_000_000,
+        request={"estimator": {"kind": "linear", "solver": ONE_ROW_STEPS}},
+        goals={"sklearn": 3},
         tolerance=0.01,
     ),
     Fit(
-        "polynomial-search",
-        "10 degrees × 10 alphas × 5 folds, {rows} rows",
-        inputs.quartic,
-        100_000,
-        {
+        name="polynomial-search",
+        title="10 degrees × 10 alphas × 5 folds, {rows} rows",
+        table=inputs.quartic,
+        rows=100_000,
+        request={
             "estimator": RIDGE | {"basis": {"kind": "polynomial", "degree": 1}},
             "search": {"basis.degree": list(range(1, 11)), "penalty.alpha": _alphas(1, 1e-6, 10)},
         },
-        {"sklearn": 30, "intelex": 30},
+        goals={"sklearn": 30, "intelex": 30},
         tolerance=0.01,
     ),
     Fit(
-        "kernel-ridge",
-        "Kernel ridge, {rows} × 10",
-        inputs.friedman,
-        5000,
-        {"estimator": KERNEL_RIDGE},
-        {"sklearn": 2},
+        name="kernel-ridge",
+        title="Kernel ridge, {rows} × 10",
+        table=inputs.friedman,
+        rows=5000,
+        request={"estimator": KERNEL_RIDGE},
+        goals={"sklearn": 2},
     ),
     Fit(
-        "kernel-search",
-        "Kernel ridge, 20 alphas × 5 folds, {rows} × 10",
-        inputs.friedman,
-        2000,
-        {"estimator": KERNEL_RIDGE, "search": {"alpha": _alphas(1e-2, 1e-6, 20)}},
-        {"sklearn": 4},
+        name="kernel-search",
+        title="Kernel ridge, 20 alphas × 5 folds, {rows} × 10",
+        table=inputs.friedman,
+        rows=2000,
+        request={"estimator": KERNEL_RIDGE, "search": {"alpha": _alphas(1e-2, 1e-6, 20)}},
+        goals={"sklearn": 4},
         tolerance=0.03,
     ),
     Fit(
-        "svr",
-        "SVR, {rows} × 10",
-        inputs.friedman,
-        20_000,
-        {"estimator": {"kind": "svr", "gamma": 0.1, "C": 1, "epsilon": 0.1}},
-        {"sklearn": 6, "intelex": 2},
+        name="svr",
+        title="SVR, {rows} × 10",
+        table=inputs.friedman,
+        rows=20_000,
+        request={"estimator": {"kind": "svr", "gamma": 0.1, "C": 1, "epsilon": 0.1}},
+        goals={"sklearn": 6, "intelex": 2},
         tolerance=0.005,
     ),
     Fit(
-        "mlp",
-        "MLP 64 × 64, 20 epochs, batches of 200, {rows} × 10",
-        inputs.friedman,
-        20_000,
-        {"estimator": NETWORK},
-        {"sklearn": 2},
+        name="mlp",
+        title="MLP 64 × 64, 20 epochs, batches of 200, {rows} × 10",
+        table=inputs.friedman,
+        rows=20_000,
+        request={"estimator": NETWORK},
+        goals={"sklearn": 2},
         tolerance=0.1,
         least_rows=20_000,  # with fewer steps, the error depends on the random start
     ),
@@ -193,15 +194,15 @@ def upload(bench: Workbench) -> Contest:
     title, file, _ = _large_csv(bench)
     service = Service(bench)
 
-    def ours() -> Reading:
+    def ours() -> Measurement:
         seconds, dataset = timed(partial(service.upload_file, file))
-        return Reading(seconds, [column["mean"] for column in dataset["columns"]])
+        return Measurement(seconds, [column["mean"] for column in dataset["columns"]])
 
-    def bare() -> Reading:
+    def bare() -> Measurement:
         seconds, table = timed(partial(pl.read_csv, file))
-        return Reading(seconds, table.mean().row(0))
+        return Measurement(seconds, table.mean().row(0))
 
-    return Contest(f"{title}: upload", ours, [Peer("bare `polars.read_csv`", bare, 1 / 3)])
+    return Contest(f"{title}: upload", ours, [Peer("bare `polars.read_csv`", bare, goal=1 / 3)])
 
 
 def _large_csv(bench: Workbench) -> tuple[str, Path, list[str]]:
@@ -221,14 +222,19 @@ def _upload_and_train(
         dataset = service.upload_file(file)["id"]
         return service.train(dataset, target=columns[0], features=columns[1:], **validation)
 
-    def ours(**validation: Any) -> Reading:
+    def ours(**validation: Any) -> Measurement:
         seconds, record = timed(partial(train, **validation))
-        return Reading(seconds, record["metrics"]["train"]["mse"])
+        return Measurement(seconds, record["metrics"]["train"]["mse"])
 
-    start = rivals.h2o(bench)
-    h2o = start and rivals.in_process(bench, "h2o", "h2o_glm", start().url, file, *columns)
+    h2o = None
+    start_h2o = launchers.h2o(bench)
+    if start_h2o:
+        server = start_h2o()
+        h2o = launchers.in_process(bench, "h2o", "h2o_glm", server.url, file, *columns)
     peers = [Peer("H2O", h2o, goal)]
-    return Contest(f"{title}: upload, train, ready", partial(ours, **UNVALIDATED), peers, ours)
+    return Contest(
+        f"{title}: upload, train, ready", partial(ours, **UNVALIDATED), peers, validated=ours
+    )
 
 
 CASES = {"cars": cars, "csv": large_csv, "upload": upload} | {fit.name: fit for fit in FITS}

@@ -3,14 +3,12 @@
 import statistics
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import psutil
 
 from benchmarks import calls, inputs
 from benchmarks.contest import duration, megabytes, timed
@@ -19,6 +17,7 @@ from benchmarks.workbench import Workbench
 
 HEADINGS = ["Feature", "Table", "Size", "Time", "Time at 10×", "Growth", "Extra memory", "At 10×"]
 TRAINING_ROWS = 1000
+SAMPLE_SECONDS = 0.01
 NUMBERS = (inputs.wide, inputs.ill_conditioned)
 FAMILIES = {
     "linear": {"kind": "linear"},
@@ -39,7 +38,7 @@ Work = Callable[[], object]
 
 
 @dataclass(frozen=True)
-class Setting:
+class Scenario:
     bench: Workbench
     service: Service
     table: Table
@@ -59,7 +58,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Feature:
-    prepare: Callable[[Setting], Work]
+    prepare: Callable[[Scenario], Work]
     size: int
     tables: tuple[Table, ...] = (*NUMBERS, inputs.categorical, inputs.gappy)
 
@@ -68,33 +67,24 @@ class Feature:
         service = Service(bench)
         size = bench.size(self.size, least=50)
         for table in self.tables:
-            (small, small_memory), (large, large_memory) = (
-                _measure(service, self.prepare(Setting(bench, service, table, rows)), repeats)
-                for rows in (size, 10 * size)
-            )
+            small, small_memory = self._measure(Scenario(bench, service, table, size), repeats)
+            large, large_memory = self._measure(Scenario(bench, service, table, 10 * size), repeats)
             times = [duration(small), duration(large), f"{large / small:.1f}×"]
             memory = [megabytes(small_memory), megabytes(large_memory)]
             yield [name, table.__name__.replace("_", "-"), f"{size:,}", *times, *memory]
 
-
-def _measure(service: Service, work: Work, repeats: int) -> tuple[float, float]:
-    """The median seconds, and the most memory added during an untimed first run."""
-    before = peak = _resident(service)
-    with ThreadPoolExecutor(1) as pool:
-        first_run = pool.submit(work)
-        while wait([first_run], timeout=0.01).not_done:
-            peak = max(peak, _resident(service))
-        first_run.result()
-    return statistics.median(timed(work)[0] for _ in range(repeats)), peak - before
-
-
-def _resident(service: Service) -> int:
-    server = psutil.Process(service.process.pid)
-    total = 0
-    for process in [server, *server.children(recursive=True)]:
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
-    return total
+    def _measure(self, scenario: Scenario, repeats: int) -> tuple[float, float]:
+        """The median seconds, and the most memory added during an untimed first run."""
+        work = self.prepare(scenario)
+        before = scenario.service.memory()
+        peak = before
+        with ThreadPoolExecutor(1) as pool:
+            first_run = pool.submit(work)
+            while wait([first_run], timeout=SAMPLE_SECONDS).not_done:
+                peak = max(peak, scenario.service.memory())
+            first_run.result()
+        seconds = statistics.median(timed(work)[0] for _ in range(repeats))
+        return seconds, peak - before
 
 
 def _write_messy(table: pl.DataFrame, file: Path) -> None:
@@ -115,42 +105,46 @@ WRITERS: dict[str, Callable[[pl.DataFrame, Path], Any]] = {
 }
 
 
-def upload(setting: Setting, suffix: str) -> Work:
-    return partial(setting.service.upload_file, setting.saved(setting.table(setting.size), suffix))
+def upload(scenario: Scenario, suffix: str) -> Work:
+    file = scenario.saved(scenario.table(scenario.size), suffix)
+    return partial(scenario.service.upload_file, file)
 
 
-def train(setting: Setting, family: str) -> Work:
-    dataset = setting.service.upload(setting.table(setting.size))
-    return partial(setting.service.train, dataset, estimator=FAMILIES[family])
+def train(scenario: Scenario, family: str) -> Work:
+    dataset = scenario.service.upload(scenario.table(scenario.size))
+    return partial(scenario.service.train, dataset, estimator=FAMILIES[family])
 
 
 def post_rows(
-    setting: Setting,
+    scenario: Scenario,
     path: str = "/models/{}/predict",
     family: str = "linear",
-    encode: Callable[[str, pl.DataFrame], calls.Call] = calls.as_lists,
+    encode: calls.Encoder = calls.as_lists,
 ) -> Work:
-    model, rows = setting.model_and_rows(family)
-    url = setting.service.url + path.format(model)
-    return encode(url, rows if path.endswith("score") else rows.drop("y")).send
+    model, rows = scenario.model_and_rows(family)
+    url = scenario.service.url + path.format(model)
+    if not path.endswith("score"):
+        rows = rows.drop("y")
+    return encode(url, rows).send
 
 
-def predict_file(setting: Setting) -> Work:
-    model, rows = setting.model_and_rows()
+def predict_file(scenario: Scenario) -> Work:
+    model, rows = scenario.model_and_rows()
     request = {"content": rows.write_csv().encode(), "headers": {"Accept": "text/csv"}}
-    return partial(setting.service.post, f"/models/{model}/predict?keep=y", **request)
+    return partial(scenario.service.post, f"/models/{model}/predict?keep=y", **request)
 
 
-def read(setting: Setting, path: str) -> Work:
-    model = setting.service.model(setting.table(setting.size))
-    return partial(setting.service.get, f"/models/{model}/{path}")
+def read(scenario: Scenario, path: str) -> Work:
+    model = scenario.service.model(scenario.table(scenario.size))
+    return partial(scenario.service.get, f"/models/{model}/{path}")
 
 
-def list_models(setting: Setting) -> Work:
+def list_models(scenario: Scenario) -> Work:
     """The first page, then a search by name, in a store filled up to `size` models."""
-    service = setting.service
-    exported = service.get(f"/models/{service.model(setting.table(50))}/export").content
-    for _ in range(setting.size - _count_models(service)):
+    service = scenario.service
+    model = service.model(scenario.table(50))
+    exported = service.get(f"/models/{model}/export").content
+    for _ in range(scenario.size - _count_models(service)):
         service.post("/models/import", content=exported)
     return lambda: (service.get("/models"), service.get("/models?name=unused"))
 
@@ -164,17 +158,19 @@ def _count_models(service: Service) -> int:
     return count
 
 
-def cli_train(setting: Setting) -> Work:
-    return _command(setting, "train", setting.saved(setting.table(setting.size)), "--target", "y")
+def cli_train(scenario: Scenario) -> Work:
+    return _command(
+        scenario, "train", scenario.saved(scenario.table(scenario.size)), "--target", "y"
+    )
 
 
-def cli_predict(setting: Setting) -> Work:
-    model, rows = setting.model_and_rows()
-    return _command(setting, "predict", model, setting.saved(rows))
+def cli_predict(scenario: Scenario) -> Work:
+    model, rows = scenario.model_and_rows()
+    return _command(scenario, "predict", model, scenario.saved(rows))
 
 
-def _command(setting: Setting, *words: str | Path) -> Work:
-    return partial(setting.bench.run, [ORDINATE, *words, "--url", setting.service.url])
+def _command(scenario: Scenario, *words: str | Path) -> Work:
+    return partial(scenario.bench.run, [ORDINATE, *words, "--url", scenario.service.url])
 
 
 EXPLAIN = "/models/{}/predict?explain=true"

@@ -34,6 +34,7 @@ class Workbench(ExitStack):
         self.log = self.folder / "processes.log"
 
     def size(self, full: int, least: int = 300) -> int:
+        """`full` at this run's scale, but not shrunk below `least`."""
         return max(round(full * self.scale), min(least, full))
 
     def spawn(self, command: Command, piped: bool = False) -> subprocess.Popen[str]:

@@ -21,7 +21,9 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def effort(request):
-    return Effort(8, 20, 10) if request.config.getoption("short") else Effort(200, 600, 200)
+    if request.config.getoption("short"):
+        return Effort(kills=8, load_seconds=20, examples=10)
+    return Effort(kills=200, load_seconds=600, examples=200)
 
 
 @pytest.fixture

@@ -5,17 +5,21 @@ from statistics import median
 
 import psutil
 
+from app.settings import MEGABYTE
 from stress.traffic import traffic
 
 SAMPLES = 40
-MAX_GROWTH_MB = 30
-MAX_NEW_FILES = 30
+ALLOWED_GROWTH = {"server MB": 30, "largest worker MB": 30, "open files": 30}
 
 
 def measure(server):
     process = psutil.Process(server.process.pid)
     workers = [worker.memory_info().rss for worker in server.workers()]
-    return process.memory_info().rss / 2**20, max(workers) / 2**20, process.num_fds()
+    return {
+        "server MB": process.memory_info().rss / MEGABYTE,
+        "largest worker MB": max(workers) / MEGABYTE,
+        "open files": process.num_fds(),
+    }
 
 
 def test_load(start_server, effort, seed):
@@ -29,10 +33,10 @@ def test_load(start_server, effort, seed):
 
     # The first quarter is warm-up; the second is compared with the last.
     quarter = SAMPLES // 4
-    early = map(median, zip(*samples[quarter : 2 * quarter], strict=True))
-    late = map(median, zip(*samples[-quarter:], strict=True))
-    names = "server MB", "largest worker MB", "open files"
-    allowed = MAX_GROWTH_MB, MAX_GROWTH_MB, MAX_NEW_FILES
-    for name, before, after, growth in zip(names, early, late, allowed, strict=True):
+    early = samples[quarter : 2 * quarter]
+    late = samples[-quarter:]
+    for name, growth in ALLOWED_GROWTH.items():
+        before = median(sample[name] for sample in early)
+        after = median(sample[name] for sample in late)
         print(f"{name}: {before:.0f} -> {after:.0f}")
         assert after - before < growth, name

@@ -92,8 +92,21 @@ def _error(model: Any, features: np.ndarray, target: np.ndarray) -> float:
     return float(np.mean((model.predict(features) - target) ** 2))
 
 
+MODELS = {
+    "ridge": ridge,
+    "lasso": lasso,
+    "sgd": sgd,
+    "polynomial-search": polynomial_search,
+    "kernel-ridge": kernel_ridge,
+    "kernel-search": kernel_search,
+    "svr": svr,
+    "mlp": mlp,
+}
+
+
 def _fit() -> Any:
-    model = make_pipeline(StandardScaler(), globals()[case.replace("-", "_")]()).fit(X, y)
+    model = make_pipeline(StandardScaler(), MODELS[case]())
+    model.fit(X, y)
     _error(model, X, y)
     return model
 

@@ -11,10 +11,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 features = pd.read_csv(sys.argv[1])
 target = features.pop("y")
-if categories := list(features.select_dtypes(exclude="number")):
+categories = list(features.select_dtypes(exclude="number"))
+if categories:
     one_hot = OneHotEncoder(drop="first", sparse_output=False)
     encoder = make_column_transformer((one_hot, categories), remainder=StandardScaler())
 else:
     encoder = StandardScaler()
     features = features.to_numpy()
-joblib.dump(make_pipeline(encoder, LinearRegression()).fit(features, target), sys.argv[2])
+model = make_pipeline(encoder, LinearRegression())
+model.fit(features, target)
+joblib.dump(model, sys.argv[2])

@@ -17,5 +17,5 @@ def time_on_request(work: Callable[[], Any], error_of: Callable[[Any], float]) -
     for _ in sys.stdin:
         start = time.perf_counter()
         result = work()
-        reading = [time.perf_counter() - start, float(error_of(result))]
-        print(json.dumps(reading), file=replies, flush=True)
+        measurement = [time.perf_counter() - start, float(error_of(result))]
+        print(json.dumps(measurement), file=replies, flush=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from benchmarks.contest import Contender, Reading
+from benchmarks.contest import Contender, Measurement
 from benchmarks.environments import peer_python
 from benchmarks.workbench import LOOPBACK, Command, Workbench, free_port
 
@@ -26,27 +26,30 @@ def in_process(
     bench: Workbench, peer: str, module: str, *arguments: str | Path
 ) -> Contender | None:
     """A module of benchmarks.peers, which times its own work once for each line that it is sent."""
-    if not (python := peer_python(peer)):
+    python = peer_python(peer)
+    if python is None:
         return None
     command = [python, "-m", f"benchmarks.peers.{module}", *arguments]
     process = bench.spawn(command, piped=True)
 
     def reply() -> str:
         assert process.stdout
-        if not (line := process.stdout.readline()):
+        line = process.stdout.readline()
+        if not line:
             raise bench.failure(process)
         return line
 
-    def run() -> Reading:
+    def run() -> Measurement:
         print(file=process.stdin, flush=True)
-        return Reading(*json.loads(reply()))
+        return Measurement(*json.loads(reply()))
 
     reply()  # It has loaded its data, and no longer takes the processor from anyone.
     return run
 
 
 def fastapi(bench: Workbench, table: pl.DataFrame, prefix: Command) -> Starter | None:
-    if not (python := peer_python("sklearn")):
+    python = peer_python("sklearn")
+    if python is None:
         return None
     model = _saved_pipeline(bench, python, table)
 
@@ -61,7 +64,8 @@ def fastapi(bench: Workbench, table: pl.DataFrame, prefix: Command) -> Starter |
 
 def mlserver(bench: Workbench, table: pl.DataFrame, prefix: Command = ()) -> Starter | None:
     """MLServer at its quickest on one core: no access log and no pool of workers."""
-    if not (python := peer_python("mlserver")):
+    python = peer_python("mlserver")
+    if python is None:
         return None
     folder = _saved_pipeline(bench, python, table).parent
     model = {"name": "model", "implementation": "mlserver_sklearn.SKLearnModel"}
@@ -80,7 +84,10 @@ def mlserver(bench: Workbench, table: pl.DataFrame, prefix: Command = ()) -> Sta
 
 
 def h2o(bench: Workbench) -> Starter | None:
-    if not (shutil.which("java") and (python := peer_python("h2o"))):
+    if not shutil.which("java"):
+        return None
+    python = peer_python("h2o")
+    if python is None:
         return None
     jar = next(python.parents[1].glob("lib/*/site-packages/h2o/backend/bin/h2o.jar"))
 
