@@ -125,7 +125,7 @@ def _reproduces_its_sample(model: Model) -> bool:
 
 def _try_every_answer(model: Model) -> None:
     schema = row_schema(model)
-    rows = RowReader(model.columns).read(orjson.loads(orjson.dumps(schema))["examples"])
+    rows = RowReader(model.columns).read_json(orjson.loads(orjson.dumps(schema))["examples"])
     X = np.hstack([_sweep(feature) for feature in model.encoding.inputs])
     fitted = model.predictor.predict(X)
     margins = [

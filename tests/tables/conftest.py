@@ -11,7 +11,7 @@ from app.tables.formats import parquet
 from app.tables.formats.delimited import reader as delimited
 from app.tables.ingest import ingest_file
 from app.tables.options import ReadOptions
-from app.tables.rows.reader import file_blocks
+from app.tables.rows.reader import RowReader
 from app.tables.stored import StoredTable
 from app.tables.values.dates import iso_text
 
@@ -66,7 +66,8 @@ class Files:
         return Upload(source.with_suffix(".table"))
 
     def conform(self, content, columns, **options):
-        return cells_of(file_blocks(self.save(content), ReadOptions(**options), columns), columns)
+        blocks = RowReader(columns).read_file(self.save(content), ReadOptions(**options))
+        return cells_of(blocks, columns)
 
     def refusal(self, content, columns=None, **options):
         """The code and the sentence, as one string."""

@@ -7,7 +7,7 @@ import pytest
 
 from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput
-from app.tables.rows.reader import RowReader, table_blocks
+from app.tables.rows.reader import RowReader
 
 pytestmark = pytest.mark.usefixtures("any_size")
 PERCENT = ColumnSchema(name="x", type="number", unit="%")
@@ -31,16 +31,20 @@ def test_a_bare_fraction_among_percentages_is_refused(files):
 def test_a_model_refuses_the_other_scale(files, schema, cell):
     assert "in row 302" in files.refusal(column([7] * 300 + [cell]), [schema])
     with pytest.raises(InvalidInput, match=r"'x'.*row 1"):
-        RowReader([schema]).read([[7], [cell]])
+        RowReader([schema]).read_json([[7], [cell]])
     with pytest.raises(InvalidInput, match=r"'x'.*row 1"):
-        list(table_blocks(files.upload(column([cell] * 3)).table, [schema]))
+        list(RowReader([schema]).read_dataset(files.upload(column([cell] * 3)).table))
 
 
 def test_a_model_of_percentages_takes_them_with_or_without_the_sign(files):
-    assert RowReader([PERCENT]).read([[7], ["0.5%"], [0]]).numbers.tolist() == [[7], [0.5], [0]]
+    assert RowReader([PERCENT]).read_json([[7], ["0.5%"], [0]]).numbers.tolist() == [
+        [7],
+        [0.5],
+        [0],
+    ]
     assert files.conform(column([7] * 300 + ["0.5%"]), [PERCENT])["x"] == [7] * 300 + [0.5]
     stored = files.upload(column(["0.5%"] * 3)).table
-    assert files.cells_of(table_blocks(stored, [PERCENT]), [PERCENT])["x"] == [0.5] * 3
+    assert files.cells_of(RowReader([PERCENT]).read_dataset(stored), [PERCENT])["x"] == [0.5] * 3
 
 
 @pytest.mark.parametrize("days", [DAILY, DAILY[12:16], DAILY[30::15][:3], SCATTERED, MONTHLY])

@@ -7,10 +7,12 @@ from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
-# The interpreter's switch interval: work in a thread may keep the loop waiting as long.
 QUICK_SECONDS = 0.005
+"""The interpreter's switch interval: work in a thread may keep the loop waiting as long."""
 MAX_KINDS = 64
+"""A kind includes the query string, so clients could make up any number of them."""
 FEW_ROWS = 16
+"""Up to this many rows, work that was once seen to be quick is not timed again."""
 
 Result = TypeVar("Result")
 
@@ -43,11 +45,14 @@ class Offloader:
         known = self._quick_rows.pop(kind, -1)
         if len(self._quick_rows) >= MAX_KINDS:
             self._quick_rows.clear()
-        is_quick = seconds <= QUICK_SECONDS
-        self._quick_rows[kind] = max(known, rows) if is_quick else min(known, rows // 2 - 1)
+        if seconds <= QUICK_SECONDS:
+            self._quick_rows[kind] = max(known, rows)
+        else:  # Half as many rows must then prove themselves in a thread too.
+            self._quick_rows[kind] = min(known, rows // 2 - 1)
 
 
 def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """By processor time, which leaves out waiting for the GIL or for a core."""
     started = time.thread_time()
-    return work(), time.thread_time() - started
+    result = work()
+    return result, time.thread_time() - started

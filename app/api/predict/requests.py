@@ -15,7 +15,8 @@ from app.errors import InvalidInput
 from app.tables.options import ReadOptions
 
 Cell = float | str | bool | None
-_REPEATED = ("keep", "missing", "labels")
+_REPEATABLE = ("keep", "missing", "labels")
+"""Of any other option that a query repeats, the last value counts."""
 
 
 class AnswerOptions(Spec):
@@ -31,14 +32,20 @@ class FileOptions(ReadOptions):
         """The options that concern a file. Clients such as /docs spell out defaults too."""
         return self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
 
+    @cached_property
+    def has_other_encoding(self) -> bool:
+        """Whether the body is said not to be UTF-8, so that even JSON is read as a file."""
+        return "encoding" in self.for_reading
+
 
 class ScoreOptions(FileOptions, AnswerOptions):
     @classmethod
     @lru_cache(maxsize=256)
     def from_query(cls, query: bytes) -> Self:
         given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+        fields = {key: sent if key in _REPEATABLE else sent[-1] for key, sent in given.items()}
         try:
-            return cls.model_validate({k: v if k in _REPEATED else v[-1] for k, v in given.items()})
+            return cls.model_validate(fields)
         except ValidationError as error:
             raise invalid_request(error) from None
 
@@ -56,6 +63,10 @@ class PredictOptions(ScoreOptions):
         if len(set(map(loosely, names))) < len(set(names)):
             raise ValueError("two names differ only in case or spaces; keep one of them")
         return list(dict.fromkeys(names))
+
+    @cached_property
+    def kept_columns(self) -> tuple[ColumnSchema, ...]:
+        return tuple(ColumnSchema(name=name, type="text") for name in self.keep)
 
 
 class RowsRequest(Spec):
@@ -92,13 +103,16 @@ def rows_or_dataset(document: Any, columns: Sequence[ColumnSchema]) -> list[Any]
 
 def _is_one_row(document: dict[str, Any], columns: Sequence[ColumnSchema]) -> bool:
     """As a JSON Lines file of one line is."""
+    if isinstance(document.get("rows"), list):
+        return False
     names = {loosely(column.name) for column in columns} - _KEYS
-    return not isinstance(document.get("rows"), list) and any(loosely(k) in names for k in document)
+    return any(loosely(key) in names for key in document)
 
 
 def _refusal(document: object) -> InvalidInput:
     remedy = """Send {"rows": [a list of objects or lists]} or {"dataset": "ID"}"""
-    for key in document if isinstance(document, dict) else ():
+    keys = list(document) if isinstance(document, dict) else []
+    for key in keys:
         if key in PredictOptions.model_fields:
             return InvalidInput("invalid_request", f"{key!r} goes in the query, as in ?{key}=…")
         if key not in _KEYS:

@@ -7,7 +7,7 @@ import csv
 import io
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,10 +22,12 @@ from app.engine.model.serving import Predictions, Score
 from app.errors import Notice
 
 SLICE_CELLS = 10_000
-# Up to this many are written sooner as a list than as an array.
+"""How much one call of an encoder writes, and so how long other threads wait for it."""
 FEW_NUMBERS = 32
+"""Up to this many are written sooner as a list than as an array."""
 
-# A spreadsheet that splits at semicolons or tabs starts a cell after each of them too.
+# A spreadsheet that splits at semicolons or tabs starts a cell after each of them too. The search
+# past spaces is bounded to keep it linear, so a longer run of them counts as a formula.
 _FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[ "]{0,64}[-+=@－＋＝＠]| {65})""")
 _NUMBER = re.compile(r"[-+]?[0-9.,]+([eE][-+]?[0-9]+)?")
 
@@ -56,7 +58,7 @@ class ScoreAnswer(Score):
 
 
 @dataclass(slots=True)
-class Answer:
+class PredictionWriter:
     model_id: str
     features: Sequence[ColumnSchema]
     result: Predictions
@@ -71,7 +73,8 @@ class Answer:
             "warnings": [notice.model_dump() for notice in result.warnings],
         }
         if result.lower is not None and result.upper is not None:
-            document["lower"], document["upper"] = map(json_numbers, (result.lower, result.upper))
+            document["lower"] = json_numbers(result.lower)
+            document["upper"] = json_numbers(result.upper)
             document["interval_method"] = result.interval_method
         if result.contributions is not None:
             document["baseline"] = result.baseline
@@ -82,11 +85,16 @@ class Answer:
 
     def to_csv(self) -> bytes:
         computed = self._computed_columns()
-        kept = {f"{k} (input)" if k in computed else k: cells for k, cells in self.kept.items()}
+        kept = {
+            f"{name} (input)" if name in computed else name: cells
+            for name, cells in self.kept.items()
+        }
+        header = [defuse(name) for name in [*kept, *computed]]
         columns = [*kept.values(), *computed.values()]
-        lines = [_csv_lines([list(map(as_text, [*kept, *computed]))])]
+        lines = [_csv_lines([header])]
         for rows in _slices(len(self.result.predictions), len(columns)):
-            lines.append(_csv_lines(zip(*(_csv_cells(c[rows]) for c in columns), strict=True)))
+            cells = [_csv_cells(column[rows]) for column in columns]
+            lines.append(_csv_lines(zip(*cells, strict=True)))
         content = b"".join(lines)
         # Without the mark, Excel reads other letters in a legacy code page.
         return content if content.isascii() else BOM_UTF8 + content
@@ -106,14 +114,15 @@ class Answer:
             columns |= {"lower": result.lower, "upper": result.upper}
         if result.contributions is not None:
             columns["baseline"] = np.full(len(result.predictions), result.baseline)
-            names = [f"contribution_{feature.name}" for feature in self.features]
-            columns |= dict(zip(names, result.contributions.reshape(-1, len(names)).T, strict=True))
+            by_feature = result.contributions.reshape(-1, len(self.features)).T
+            for feature, parts in zip(self.features, by_feature, strict=True):
+                columns[f"contribution_{feature.name}"] = parts
         if result.warnings:
             columns["warning"] = _warning_of_each_row(result)
         return columns
 
 
-def as_text(cell: str | None) -> str | None:
+def defuse(cell: str | None) -> str | None:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
     if not cell or not _FORMULA_START.search(cell) or _NUMBER.fullmatch(cell):
         return cell
@@ -127,11 +136,16 @@ def json_numbers(values: Floats) -> list[float] | orjson.Fragment:
 
 
 def _json_list(rows: Any, convert: Callable[[Any], object], width: int = 1) -> orjson.Fragment:
+    """The rows as a JSON list. `convert` makes a slice of them into what orjson can write."""
     if len(rows) * width <= SLICE_CELLS:
-        return orjson.Fragment(orjson.dumps(convert(rows), option=orjson.OPT_SERIALIZE_NUMPY))
-    pieces = (convert(rows[piece]) for piece in _slices(len(rows), width))
-    entries = [orjson.dumps(piece, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for piece in pieces]
-    return orjson.Fragment(b"[%b]" % b",".join(entries))
+        return orjson.Fragment(_dump(convert(rows)))
+    lists = (_dump(convert(rows[piece])) for piece in _slices(len(rows), width))
+    entries = b",".join(written[1:-1] for written in lists)
+    return orjson.Fragment(b"[%b]" % entries)
+
+
+def _dump(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _slices(rows: int, width: int) -> Iterator[slice]:
@@ -141,12 +155,11 @@ def _slices(rows: int, width: int) -> Iterator[slice]:
 
 def _csv_cells(cells: Floats | Texts) -> Texts:
     if isinstance(cells, np.ndarray):  # several times faster than `repr`, and as exact
-        numbers = orjson.dumps(np.ascontiguousarray(cells), option=orjson.OPT_SERIALIZE_NUMPY)
-        return numbers[1:-1].decode().split(",")
-    return list(map(as_text, cells))
+        return _dump(np.ascontiguousarray(cells))[1:-1].decode().split(",")
+    return list(map(defuse, cells))
 
 
-def _csv_lines(rows: Any) -> bytes:
+def _csv_lines(rows: Iterable[Texts]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()

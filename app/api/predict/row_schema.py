@@ -13,7 +13,8 @@ from app.engine.data.encoding import split_columns
 from app.engine.data.inputs import DAY, CategoryInput, DateInput, Input, NumberInput
 from app.engine.data.table import Labels
 from app.engine.model.model import Model
-from app.tables.values.numbers import SHARES
+from app.tables.values.cells import EXACT_INTEGERS
+from app.tables.values.numbers import SHARES, may_be_fraction
 
 router = APIRouter(tags=["predictions"])
 
@@ -39,14 +40,9 @@ def row_schema(model: Model) -> dict[str, Any]:
 
 
 def _property(feature: Input, typical: str | float) -> dict[str, Any]:
-    kinds = ["number" if feature.column.type == "number" else "string"]
-    kinds += ["string"] * (feature.column.unit in SHARES) + ["null"] * feature.gaps
-    schema: dict[str, Any] = {"type": kinds if len(kinds) > 1 else kinds[0]}
+    schema: dict[str, Any] = {"type": _json_types(feature)}
     if isinstance(feature, CategoryInput):
-        levels = [_level(feature, level) for level in feature.levels]
-        # With a pooled level, any value is accepted.
-        closed = {} if feature.pooled else {"enum": levels + [None] * feature.gaps}
-        return schema | closed | {"examples": levels or [typical]}
+        return schema | _levels(feature, typical)
     if isinstance(feature, DateInput):
         schema["format"] = "date-time" if _has_times(feature) else "date"
     low = _measure(feature, feature.low)
@@ -56,17 +52,41 @@ def _property(feature: Input, typical: str | float) -> dict[str, Any]:
     return schema | {"description": description, "x-range": [low, high], "examples": [typical]}
 
 
+def _json_types(feature: Input) -> str | list[str]:
+    types = ["number" if feature.column.type == "number" else "string"]
+    if feature.column.unit in SHARES:
+        types.append("string")
+    if feature.gaps:
+        types.append("null")
+    return types if len(types) > 1 else types[0]
+
+
+def _levels(feature: CategoryInput, typical: str | float) -> dict[str, Any]:
+    levels = [_level(feature, level) for level in feature.levels]
+    schema: dict[str, Any] = {}
+    if not feature.pooled:  # With a pooled level, any value is accepted.
+        schema["enum"] = [*levels, None] if feature.gaps else levels
+    schema["examples"] = levels or [typical]
+    return schema
+
+
 def _typical(feature: Input, sample: Floats | Labels) -> str | float:
     """From the column as a whole, never from a row: the predict key may not read the data."""
     if isinstance(feature, CategoryInput):
         return _commonest(feature)
     if isinstance(feature, DateInput):
         return _measure(feature, feature.mean)
-    is_whole = not np.nan_to_num(np.asarray(sample) % 1).any()
+    rounded = round(feature.mean, _decimals(feature, np.asarray(sample)))
+    in_range = min(max(rounded, feature.low), feature.high)
+    return _with_share(feature, _plain(in_range))
+
+
+def _decimals(feature: NumberInput, sample: Floats) -> int:
+    """Enough for three figures of the column's range, but none if it holds whole numbers."""
     spread = feature.high - feature.low
-    digits = 2 - math.floor(math.log10(spread)) if 0 < spread < math.inf else 0
-    rounded = round(feature.mean, min(digits, 0) if is_whole else digits)
-    return _with_share(feature, _plain(min(max(rounded, feature.low), feature.high)))
+    decimals = 2 - math.floor(math.log10(spread)) if 0 < spread < math.inf else 0
+    has_fractions = np.nan_to_num(sample % 1).any()
+    return decimals if has_fractions else min(decimals, 0)
 
 
 def _commonest(feature: CategoryInput) -> str | float:
@@ -82,7 +102,7 @@ def _level(feature: CategoryInput, level: str) -> str | float:
 def _with_share(feature: Input, number: float) -> str | float:
     """Without its sign, a percentage below 1 would be refused: it could be a fraction."""
     unit = feature.column.unit
-    return f"{number}{unit}" if unit in SHARES and 0 < abs(number) < 1 else number
+    return f"{number}{unit}" if unit in SHARES and may_be_fraction(number) else number
 
 
 def _measure(feature: NumberInput | DateInput, value: float) -> str | float:
@@ -93,7 +113,7 @@ def _measure(feature: NumberInput | DateInput, value: float) -> str | float:
 
 
 def _plain(number: float) -> float:
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return int(number) if number.is_integer() and abs(number) < EXACT_INTEGERS else number
 
 
 def _has_times(feature: DateInput) -> bool:

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from app.api.cache import LoadedModel
@@ -14,31 +13,20 @@ from app.api.http.bodies import PIECE_BYTES, in_helper
 from app.api.http.limits import check_size
 from app.api.http.middleware import DirectRoute
 from app.api.http.openapi import ModelReference, json_content, request_body, schema_of
-from app.api.oip.handler import JSON_SIZE, VERSION, InferHandler, count_rows, parse_request
-from app.api.oip.tensors import InferenceRequest, InferenceResponse, TensorMetadata
+from app.api.oip.handler import JSON_SIZE_HEADER, MODEL_VERSION, InferHandler, parse_request
+from app.api.oip.messages import (
+    InferenceError,
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ServerMetadata,
+    TensorMetadata,
+)
 from app.api.routes.operations import get_readiness
 from app.api.service import ServiceDep, service_of
+from app.engine.data.table import ColumnSchema
 from app.errors import InvalidInput, NotFound
 from app.settings import MEGABYTE, Settings
-
-
-class InferenceError(BaseModel):
-    error: str
-
-
-class ServerMetadata(BaseModel):
-    name: str
-    version: str
-    extensions: list[str]
-
-
-class ModelMetadata(BaseModel):
-    name: str
-    versions: list[str]
-    platform: str
-    inputs: list[TensorMetadata]
-    outputs: list[TensorMetadata]
-
 
 _ERROR = {"content": {"application/json": {"schema": schema_of(InferenceError)}}}
 _SHARED: dict[str, Any] = {
@@ -49,6 +37,8 @@ _SHARED: dict[str, Any] = {
     },
 }
 _EXAMPLE = {"name": "rows", "shape": [1, 3], "datatype": "FP64", "data": [120, 2, 380]}
+_LONGEST_SIZE = 19
+"""In digits. `int` raises on a very long number."""
 
 router = APIRouter(**_SHARED)
 direct_router = APIRouter(**_SHARED, route_class=DirectRoute)
@@ -78,13 +68,11 @@ def get_server_ready(service: ServiceDep) -> dict[str, bool]:
 @router.get("/v2/models/{id}/versions/{version}", include_in_schema=False)
 @router.get("/v2/models/{id}", summary="Describe a model's tensors")
 async def get_model_metadata(id: ModelReference, request: Request) -> ModelMetadata:
-    inputs = [
-        TensorMetadata(name=c.name, datatype="FP64" if c.type == "number" else "BYTES", shape=[-1])
-        for c in (await _load(request)).model.columns
-    ]
+    loaded = await _load(request)
+    inputs = [_input_metadata(column) for column in loaded.model.columns]
     outputs = [TensorMetadata(name="prediction", datatype="FP64", shape=[-1])]
     return ModelMetadata(
-        name=id, versions=[VERSION], platform="ordinate", inputs=inputs, outputs=outputs
+        name=id, versions=[MODEL_VERSION], platform="ordinate", inputs=inputs, outputs=outputs
     )
 
 
@@ -108,46 +96,61 @@ async def infer(request: Request) -> Response:
     """`parameters` may hold `unknown`, and `interval` for the outputs `lower` and `upper`."""
     loaded = await _load(request)
     settings = service_of(request).settings
-    content, json_size = await _read_content(request, settings)
-    inference = InferHandler(request.path_params["id"], loaded.id, loaded.model, settings)
+    content = await _read_content(request, settings)
+    json_size = _json_size(request, content)
+    handler = InferHandler(request.path_params["id"], loaded.id, loaded.model, settings)
     if len(content) > PIECE_BYTES:
-        reply = await in_helper(inference.on_content, content, json_size)
+        reply = await in_helper(handler.on_content, content, json_size)
     else:
         asked = parse_request(content[:json_size])
         binary = memoryview(content)[json_size:]
-        work = partial(inference.on_request, asked, binary, loaded.reader)
-        kind = asked.parameters, asked.inputs[0].data is None
-        reply = await loaded.offloader.run(kind, count_rows(asked), work)
+        work = partial(handler.on_request, asked, binary, loaded.reader)
+        is_binary = asked.inputs[0].data is None
+        reply = await loaded.offloader.run((asked.parameters, is_binary), asked.row_count, work)
     return reply.respond()
 
 
+def _input_metadata(column: ColumnSchema) -> TensorMetadata:
+    is_number = column.type == "number"
+    return TensorMetadata(name=column.name, datatype="FP64" if is_number else "BYTES", shape=[-1])
+
+
 async def _load(request: Request) -> LoadedModel:
-    if (asked := request.path_params.get("version", VERSION)) != VERSION:
+    asked = request.path_params.get("version", MODEL_VERSION)
+    if asked != MODEL_VERSION:
         raise NotFound(
             "version_not_found", f"There is no version {asked!r:.40}; every model has only '1'."
         )
     return await service_of(request).cache.get(request.path_params["id"])
 
 
-async def _read_content(request: Request, settings: Settings) -> tuple[bytes, int]:
-    """The body, which is held in memory and so has the limit of JSON, and its JSON's length."""
-    headers = request.scope["ordinate.headers"]
+async def _read_content(request: Request, settings: Settings) -> bytes:
+    """The body is held in memory, and so has the limit of JSON even if it is binary."""
     chunks = []
     size = 0
     async for chunk in request.stream():
-        check_size(size := size + len(chunk), settings, is_json=True)
-        chunks += [chunk] if chunk else []
+        size += len(chunk)
+        check_size(size, settings, is_json=True)
+        if chunk:  # A lone chunk is then joined without a copy.
+            chunks.append(chunk)
     content = b"".join(chunks)
-    if headers.get(b"content-encoding") in (b"gzip", b"deflate"):
-        content = await run_in_threadpool(_inflate, content, settings)
-    if (stated := headers.get(JSON_SIZE)) is None:
-        return content, len(content)
-    if not (stated.isdigit() and len(stated) < 20 and int(stated) <= len(content)):
+    if request.scope["ordinate.headers"].get(b"content-encoding") in (b"gzip", b"deflate"):
+        return await run_in_threadpool(_inflate, content, settings)
+    return content
+
+
+def _json_size(request: Request, content: bytes) -> int:
+    """The length of the JSON that opens the body. Binary tensors follow it."""
+    stated = request.scope["ordinate.headers"].get(JSON_SIZE_HEADER)
+    if stated is None:
+        return len(content)
+    is_size = stated.isdigit() and len(stated) <= _LONGEST_SIZE
+    if not is_size or int(stated) > len(content):
         raise InvalidInput(
             "invalid_request",
             "Inference-Header-Content-Length must be the length of the JSON that opens the body.",
         )
-    return content, int(stated)
+    return int(stated)
 
 
 def _inflate(content: bytes, settings: Settings) -> bytes:

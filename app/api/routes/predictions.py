@@ -12,16 +12,20 @@ from app.api.http.access import require_full_key
 from app.api.http.bodies import Body, read_body
 from app.api.http.middleware import DirectRoute
 from app.api.http.openapi import DEMO, ModelReference, file_content, json_content, request_body
-from app.api.predict.handlers import PredictHandler, Reply, RowsHandler, ScoreHandler
+from app.api.http.problems import dataset_was_read
+from app.api.predict.handlers import PredictHandler, RowsHandler, ScoreHandler
+from app.api.predict.reply import Reply
 from app.api.predict.requests import PredictOptions, RowsRequest, ScoreOptions, rows_or_dataset
 from app.api.predict.responses import PredictAnswer, ScoreAnswer
 from app.api.service import service_of
 from app.errors import InvalidInput
 from app.store.store import Store
+from app.tables.rows.reader import with_columns
 from app.tables.stored import StoredTable
 
 router = APIRouter(tags=["predictions"], route_class=DirectRoute)
 
+# A media type that can be answered, and its weight in an Accept header.
 _OFFERED = re.compile(rb"(text/csv|application/json)(?:[^,]{0,80}; *q=([01](?:\.\d*)?))?")
 _CARS: list[dict[str, float]] = [
     {"horsepower": 120, "weight": 2, "displacement": 380, "mpg": 16},
@@ -63,8 +67,9 @@ async def predict(request: Request) -> Response:
     loaded = await service.cache.get(scope["path_params"]["id"])
     options = PredictOptions.from_query(scope["query_string"])
     as_csv = _prefers_csv(scope["ordinate.headers"].get(b"accept", b""))
-    task = PredictHandler(loaded.id, loaded.model, service.settings, options, as_csv)
-    return (await _perform(task, request, loaded)).respond()
+    handler = PredictHandler(loaded.id, loaded.model, service.settings, options, as_csv)
+    reply = await _handle(handler, request, loaded)
+    return reply.respond()
 
 
 @router.post(
@@ -79,34 +84,45 @@ async def score(request: Request) -> Response:
     service = service_of(request)
     loaded = await service.cache.get(request.path_params["id"])
     options = ScoreOptions.from_query(request.scope["query_string"])
-    task = ScoreHandler(loaded.id, loaded.model, service.settings, options)
-    return (await _perform(task, request, loaded)).respond()
+    handler = ScoreHandler(loaded.id, loaded.model, service.settings, options)
+    reply = await _handle(handler, request, loaded)
+    return reply.respond()
 
 
-async def _perform(task: RowsHandler, request: Request, loaded: LoadedModel) -> Reply:
-    body = await read_body(request, to_disk=bool(task.options.for_reading))
+async def _handle(handler: RowsHandler, request: Request, loaded: LoadedModel) -> Reply:
+    body = await read_body(request, to_disk=handler.options.has_other_encoding)
     if body.path is not None:
         async with body:
             _refuse_form_fields(body)
-            return await body.run(task.on_body)
-    columns = task.columns
-    reader = loaded.reader if columns is loaded.model.columns else None
-    kind = request.scope["route"].path, request.scope["query_string"]
-    if reader and (block := reader.read_plain(body.content)) is not None:
-        return await loaded.offloader.run(kind, len(block), partial(task.on_block, block))
-    if isinstance(rows := rows_or_dataset(body.json(), columns), str):
-        require_full_key(request)
-        return await run_in_threadpool(_on_dataset, service_of(request).store, rows, task)
-    return await loaded.offloader.run(kind, len(rows), partial(task.on_rows, rows, reader))
+            return await body.run(handler.on_body)
+
+    reader = loaded.reader
+    if extra_columns := handler.extra_columns:
+        reader = with_columns(reader, extra_columns)
+    has_options = bool(handler.options.for_reading)
+    kind = (request.scope["route"].path, request.scope["query_string"])
+
+    block = None if has_options else reader.shortcuts.json_body(body.content)
+    if block is not None:
+        return await loaded.offloader.run(kind, len(block), partial(handler.on_block, block))
+    rows = rows_or_dataset(body.json(), reader.columns)
+    if isinstance(rows, list):
+        return await loaded.offloader.run(kind, len(rows), partial(handler.on_rows, rows, reader))
+    if has_options:
+        raise dataset_was_read()
+    require_full_key(request)
+    table = await run_in_threadpool(_open_dataset, service_of(request).store, rows)
+    return await run_in_threadpool(handler.on_dataset, table, reader)
 
 
-def _on_dataset(store: Store, id: str, task: RowsHandler) -> Reply:
+def _open_dataset(store: Store, id: str) -> StoredTable:
     path = store.files.path(store.datasets.get(id).file)
-    return task.on_table(StoredTable(store.files.filesystem, path))
+    return StoredTable(store.files.filesystem, path)
 
 
 def _refuse_form_fields(body: Body) -> None:
-    for name in body.fields:
+    if body.fields:
+        name = next(iter(body.fields))
         raise InvalidInput(
             "invalid_request",
             f"The form has a field {name!r:.80}; send only 'file', and any options in the query.",
@@ -116,5 +132,8 @@ def _refuse_form_fields(body: Body) -> None:
 @lru_cache(maxsize=64)
 def _prefers_csv(accept: bytes) -> bool:
     """Whether CSV is named with a weight above JSON's, or with the same weight and first."""
-    weights = {name: float(weight or 1) for name, weight in _OFFERED.findall(accept.lower())}
-    return bool(weights.get(b"text/csv")) and max(weights, key=weights.__getitem__) == b"text/csv"
+    offered: list[tuple[bytes, bytes]] = _OFFERED.findall(accept.lower())
+    weights = {name: float(weight or 1) for name, weight in offered}
+    if not weights.get(b"text/csv"):
+        return False
+    return max(weights, key=weights.__getitem__) == b"text/csv"

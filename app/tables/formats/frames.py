@@ -7,26 +7,29 @@ import polars as pl
 from app.engine.data.table import ColumnSchema, Labels
 from app.tables.values import dates, spelling
 from app.tables.values.cells import EXACT_INTEGERS, Cells
-from app.tables.values.numbers import SHARES, SPACERS, grammar
-from app.tables.values.spelling import DATES
+from app.tables.values.numbers import SHARES, SPACERS, Mark, grammar, split_unit, thousands_mark
 
 ISO_PATTERNS = {16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+"""By the length of the text. `T` or a space goes between the day and the time."""
 TIME_AT_END = r"[T ][0-9]{1,2}:[0-9]{2}[-+:.0-9 A-Za-z]*$"
+MICROSECONDS = 1_000_000
 
 
 def to_cells(series: pl.Series, *, exact: bool = False) -> Cells:
-    """With `exact`, integers too long for a float stay text."""
-    series, kind = series.alias("cell"), series.dtype
+    """For a column that has a type. With `exact`, integers too long for a float stay text."""
+    series = series.alias("cell")  # Polars takes a name such as ^a.*$ for a pattern.
+    kind = series.dtype
     if kind in (pl.Date, pl.Datetime):
         seconds = _seconds(series)
         if seconds.is_between(dates.EARLIEST, dates.LATEST).all():
             return Cells(seconds.to_numpy(), native_dates=True)
         return Cells(text=encode(seconds.cast(pl.String) + " seconds from 1970, out of range"))
     if kind == pl.Duration:
-        return Cells((series.dt.total_microseconds() / 1e6).to_numpy())
+        return Cells((series.dt.total_microseconds() / MICROSECONDS).to_numpy())
     if kind.is_numeric():
         numbers = series.cast(pl.Float64)
-        if not (exact and kind.is_integer() and (numbers.abs() >= EXACT_INTEGERS).any()):
+        loses_digits = exact and kind.is_integer() and (numbers.abs() >= EXACT_INTEGERS).any()
+        if not loses_digits:
             return Cells(numbers.to_numpy())
     return Cells(text=encode(series.cast(pl.String)))
 
@@ -38,42 +41,75 @@ def encode(text: pl.Series) -> Labels:
 
 
 def parse_in_bulk(text: pl.Series, column: ColumnSchema | None) -> Cells:
-    """Parse in bulk the cells that can only mean one thing; `spelling` judges the rest."""
+    """Parses the cells that can only mean one thing, and leaves the rest to `spelling`."""
     text = text.alias("cell")
     if column is None or not column.is_numeric or text.null_count() == len(text):
         return Cells(text=encode(text))
     values = _moments(text, column) if column.type == "date" else _numbers(text, column)
-    has_unit = column.unit and 2 * text.str.contains(column.unit, literal=True).sum() > text.count()
-    unit = column.unit if has_unit else None
+    unit = _usual_unit(text, column)
     if column.unit in SHARES:
-        is_sure = (values.abs() >= 1) | (text.str.contains(unit, literal=True) if unit else False)
-        values = pl.select(pl.when(is_sure).then(values)).to_series()
+        is_sure = values.abs() >= 1
+        if unit:
+            is_sure |= text.str.contains(unit, literal=True)
+        values = _where(is_sure, values)
     rest = None
     if values.null_count() > text.null_count():
-        rest = encode(pl.select(pl.when(values.is_null()).then(text)).to_series())
+        rest = encode(_where(values.is_null(), text))
     return Cells(values.to_numpy(), rest, native_dates=column.type == "date", native_unit=unit)
+
+
+def _where(is_kept: pl.Series, series: pl.Series) -> pl.Series:
+    """The series, with null in the other rows."""
+    return pl.select(pl.when(is_kept).then(series)).to_series()
+
+
+def _usual_unit(text: pl.Series, column: ColumnSchema) -> str | None:
+    """The column's unit, if most of these cells have it."""
+    if column.unit and 2 * text.str.contains(column.unit, literal=True).sum() > text.count():
+        return column.unit
+    return None
 
 
 def _numbers(text: pl.Series, column: ColumnSchema) -> pl.Series:
     cell = pl.col("cell").str.strip_chars(" ")
     if column.unit:
-        cell = cell.str.strip_prefix(column.unit).str.strip_suffix(column.unit).str.strip_chars(" ")
-    if column.decimal is None:
+        cell = _without_unit(cell, column.unit, text.drop_nulls()[0])
+    if column.decimal is None or _casts_doubt(text, column):
         value = cell.cast(pl.Int64, strict=False).cast(pl.Float64)
     elif column.grouped or column.decimal == ",":
-        value = _regrouped(cell, column)
+        value = _regrouped(cell, column.decimal, column.grouped)
     else:
         value = cell.cast(pl.Float64, strict=False)
     is_padded = cell.str.contains("^0[0-9]+$")
     return text.to_frame().select(pl.when(~is_padded).then(value)).to_series()
 
 
-def _regrouped(cell: pl.Expr, column: ColumnSchema) -> pl.Expr:
-    assert column.decimal is not None
-    groups = [*SPACERS, "." if column.decimal == "," else ","]
-    plain = cell.str.replace_many([*groups, column.decimal], [*[""] * len(groups), "."])
-    fits = cell.str.contains(f"^(?:{grammar(column.decimal)})$")
-    if not column.grouped:
+def _casts_doubt(text: pl.Series, column: ColumnSchema) -> bool:
+    """Whether an unexpected comma may show that the point of a 1.234 is no decimal mark."""
+    if column.decimal != "." or column.grouped:
+        return False
+    return bool(text.str.contains(",", literal=True).any())
+
+
+def _without_unit(cell: pl.Expr, unit: str, example: str) -> pl.Expr:
+    """Strips the unit only as the example writes it, and only if `numbers` takes it so."""
+    example = example.strip()
+    if example.startswith(unit):
+        prefix = f"{unit} " if example.startswith(f"{unit} ") else unit
+        if split_unit(f"{prefix}1") == ("1", unit):
+            return cell.str.strip_prefix(prefix)
+    suffix = f" {unit}" if example.endswith(f" {unit}") else unit
+    if split_unit(f"1{suffix}") != ("1", unit):
+        suffix = f" {unit}"
+    return cell.str.strip_suffix(suffix)
+
+
+def _regrouped(cell: pl.Expr, decimal: Mark, grouped: bool) -> pl.Expr:
+    """Numbers that may have thousands marks or a decimal comma."""
+    replacements = dict.fromkeys([*SPACERS, thousands_mark(decimal)], "") | {decimal: "."}
+    plain = cell.str.replace_many(replacements)
+    fits = cell.str.contains(f"^(?:{grammar(decimal)})$")
+    if not grouped:
         fits &= ~cell.str.contains(".", literal=True)
     return pl.when(fits).then(plain.cast(pl.Float64, strict=False))
 
@@ -92,7 +128,7 @@ def _iso_moments(text: pl.Series, first: str) -> pl.Series:
     pattern = ISO_PATTERNS[len(first)].format("T" if "T" in first else " ")
     moments = text.str.to_datetime(pattern, strict=False, time_unit="us", cache=False)
     is_alike = (text.str.len_bytes() == len(first)) & text.str.contains("^[1-9][0-9]{3}-")
-    return pl.select(pl.when(is_alike).then(_seconds(moments))).to_series()
+    return _where(is_alike, _seconds(moments))
 
 
 def _days_and_times(text: pl.Series, column: ColumnSchema) -> pl.Series:
@@ -105,14 +141,19 @@ def _days_and_times(text: pl.Series, column: ColumnSchema) -> pl.Series:
     day_text = text.str.strip_suffix(time_text)
     days = encode(day_text)
     times = encode(time_text.str.slice(1).str.to_lowercase())
-    readings = map(spelling.read, days.values)
-    midnights = [spelling.value_in(column, r) if r.kind in DATES else math.nan for r in readings]
-    seconds = Cells(text=times).merged([*map(dates.time_of_day, times.values)])
-    moments = Cells(text=days).merged(midnights) + seconds
+    midnights = Cells(text=days).merged([_midnight(day, column) for day in days.values])
+    seconds = Cells(text=times).merged([dates.time_of_day(time) for time in times.values])
+    moments = midnights + seconds
     moments[day_text.arg_unique().to_numpy()] = math.nan
     return pl.Series(moments, nan_to_null=True)
 
 
+def _midnight(day: str, column: ColumnSchema) -> float:
+    reading = spelling.read(day)
+    return spelling.value_in(column, reading) if reading.kind in spelling.DATES else math.nan
+
+
 def _seconds(moments: pl.Series) -> pl.Series:
+    """Whole seconds and their fraction apart, since a float cannot hold every microsecond count."""
     micro = moments.dt.epoch("us")
-    return (micro // 1_000_000).cast(pl.Float64) + (micro % 1_000_000) / 1e6
+    return (micro // MICROSECONDS).cast(pl.Float64) + (micro % MICROSECONDS) / MICROSECONDS

@@ -1,138 +1,74 @@
-"""Rows to predict or score, read by the schema that a model stored."""
+"""The one reader of rows to predict or score."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from app.engine.data.table import Block, ColumnSchema, Table
-from app.errors import InvalidInput
-from app.tables.formats.detection import open_sheet
-from app.tables.layout.totals import Totals
 from app.tables.options import ReadOptions
-from app.tables.rows.json_rows import RowReader
-from app.tables.rows.matching import positions, sheet_positions
-from app.tables.schema.style import Style, file_style, is_unsettled, restyle
-from app.tables.schema.survey import Survey
-from app.tables.sheet import Chunk, Expected, Sheet, empty_table, to_block
-from app.tables.values.cells import Cells
-from app.tables.values.numbers import SHARES
+from app.tables.rows.dialect import Dialect
+from app.tables.rows.shortcuts import Shortcuts
+from app.tables.rows.sources import DatasetSource, FileSource, JsonSource, RowSource
+from app.tables.sheet import to_block
 
-__all__ = ["RowReader", "file_blocks", "table_blocks"]
-
-Placed = list[tuple[int, ColumnSchema]]
+NO_OPTIONS = ReadOptions()
 
 
-def file_blocks(
-    source: Path, options: ReadOptions, columns: Sequence[ColumnSchema]
-) -> Iterator[Block]:
-    sheet = open_sheet(source, options, columns)
-    found = sheet_positions(columns, sheet, options.header_row == 0)
-    styling = Styling(sheet, options, list(zip(found, columns, strict=True)))
-    expected = styling.expected()
-    summed = [at in styling.numeric or bool(c and c.is_numeric) for at, c in enumerate(expected)]
-    totals = Totals(summed, options)
-    is_empty = True
-    for chunk in sheet.chunks(expected):
-        _refuse_totals(totals, chunk)
-        if sheet.read_all:
-            styling.survey.add(chunk, only=styling.numeric)
-        is_empty = False
-        yield to_block(chunk, styling.columns(), verbatim_text=True)
-    if is_empty:
-        raise empty_table()
+class RowReader:
+    """Turns rows into blocks of the given columns. A `text` column is copied as it is written."""
+
+    def __init__(self, columns: Sequence[ColumnSchema]) -> None:
+        self.columns = columns
+
+    def read(self, source: RowSource, options: ReadOptions = NO_OPTIONS) -> Iterator[Block]:
+        """The general path, which every method below takes or provably agrees with."""
+        dialect = Dialect(self.columns, options, source.bystanders)
+        dialect.observe(source.head)
+        if not source.is_whole:
+            _look_ahead(source, dialect)
+        columns = dialect.columns()
+        for chunk in source.chunks(columns):
+            if not source.is_whole:
+                dialect.observe(chunk)
+                columns = dialect.columns()
+            yield to_block(chunk, enumerate(columns), verbatim_text=True)
+
+    def read_file(self, path: Path, options: ReadOptions) -> Iterator[Block]:
+        return self.read(FileSource(path, options, self.columns), options)
+
+    def read_dataset(self, table: Table) -> Iterator[Block]:
+        return self.read(DatasetSource(table, self.columns))
+
+    def read_json(self, rows: list[Any], options: ReadOptions | None = None) -> Block:
+        """Objects by column name, and lists in the order of the columns."""
+        block = self.shortcuts.json_rows(rows) if options is None else None
+        if block is None:
+            [block] = self.read(JsonSource(rows, self.columns), options or NO_OPTIONS)
+        return block
+
+    def read_matrix(self, cells: NDArray[Any]) -> Block:
+        """Shape (rows, columns), of any type. NaN is a gap."""
+        block = self.shortcuts.matrix(cells)
+        return self.read_json(cells.tolist()) if block is None else block
+
+    @cached_property
+    def shortcuts(self) -> Shortcuts:
+        return Shortcuts(self.columns)
 
 
-class Styling:
-    """A model's columns as one file spells them."""
-
-    def __init__(self, sheet: Sheet, options: ReadOptions, placed: Placed) -> None:
-        self._placed = placed
-        self.numeric = {at for at, column in placed if column.is_numeric}
-        self.survey = Survey(len(sheet.header), options)
-        self.survey.add(sheet.head)
-        # Between commas, a 1,5 in a column that the model ignores may well be a list.
-        self._witnesses = self.numeric if sheet.delimiter == "," else range(len(sheet.header))
-        if sheet.read_all and not options.decimal:
-            self._look_ahead(sheet)
-
-    def _look_ahead(self, sheet: Sheet) -> None:
-        """A row that is answered cannot be read again, so a 1.234 waits for the whole file."""
-        style = self._style()
-        unsettled = {at for at in self.numeric if is_unsettled(self.survey.columns[at], style)}
-        expected = [None if at in unsettled else c for at, c in enumerate(self.expected())]
-        for chunk in sheet.chunks(expected) if unsettled else ():
-            self.survey.add(chunk, only=self.numeric)
-
-    def _style(self) -> Style:
-        return file_style([self.survey.columns[at] for at in self._witnesses])
-
-    def columns(self) -> Placed:
-        survey = self.survey
-        style = self._style()
-        return [(at, restyle(c, survey.columns[at], survey, style)) for at, c in self._placed]
-
-    def expected(self) -> Expected:
-        """A column that is wanted as labels, even if also as numbers, must keep its text."""
-        unwanted = ColumnSchema(name="", type="number", decimal=self._style().decimal)
-        expected = [
-            unwanted if column.values and not column.is_nominal else None
-            for column in self.survey.columns
-        ]
-        for at, column in sorted(self.columns(), key=lambda pair: not pair[1].is_numeric):
-            expected[at] = column
-        return expected
+@lru_cache(maxsize=64)
+def with_columns(reader: RowReader, more: tuple[ColumnSchema, ...]) -> RowReader:
+    """A reader of further columns. It is kept, since preparing one costs more than a row does."""
+    return RowReader([*reader.columns, *more])
 
 
-def _refuse_totals(totals: Totals, chunk: Chunk) -> None:
-    """Dropping the row would leave the answer shorter than the file."""
-    totals.remove(chunk)
-    if totals.rows:
-        raise InvalidInput(
-            "totals_row", f"Row {totals.rows[0]} holds totals of other rows; remove it."
-        )
-
-
-def table_blocks(table: Table, columns: Sequence[ColumnSchema]) -> Iterator[Block]:
-    stored = table.profile.columns
-    found = [stored[at] for at in positions(columns, [c.name for c in stored], "The dataset")]
-    _check_places(columns, found)
-    _check_shares(columns, found)
-    start = 1
-    for index, size in enumerate(table.block_sizes):
-        block = table.block(index, [column.name for column in found])
-        numbers = iter(block.numbers.T)
-        labels = iter(block.labels)
-        cells = [
-            Cells(next(numbers), native_dates=column.type == "date", native_unit=column.unit)
-            if column.is_numeric
-            else Cells(text=next(labels))
-            for column in found
-        ]
-        yield to_block(
-            Chunk(cells, np.arange(size) + start), enumerate(columns), verbatim_text=True
-        )
-        start += size
-
-
-def _check_shares(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:
-    for trained, given in zip(columns, found, strict=True):
-        if trained.type == "number" and given.unit in SHARES and given.unit != trained.unit:
-            raise InvalidInput(
-                "ambiguous_number",
-                f"Column {given.name!r} is in {given.unit} from row 1 on, but the model's was "
-                "not; upload it on the scale that the model was trained on.",
-            )
-
-
-def _check_places(columns: Sequence[ColumnSchema], found: Sequence[ColumnSchema]) -> None:
-    trained = columns[0].headerless_width
-    given = found[0].headerless_width
-    names = {column.name for column in columns}
-    are_leading = names == {f"c{number}" for number in range(1, len(names) + 1)}
-    if trained and given and (given > trained or (given < trained and not are_leading)):
-        raise InvalidInput(
-            "missing_column",
-            f"The dataset has {given} unnamed columns where the model's had {trained}, so "
-            "they may have shifted; upload it with the same columns, or with a header.",
-        )
+def _look_ahead(source: RowSource, dialect: Dialect) -> None:
+    """A row that is answered cannot be read again, so a 1.234 waits for the last row."""
+    unsettled = dialect.unsettled()
+    if unsettled:
+        as_text = [None if at in unsettled else c for at, c in enumerate(dialect.columns())]
+        for chunk in source.preview(as_text):
+            dialect.observe(chunk)

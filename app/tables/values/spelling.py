@@ -1,6 +1,6 @@
 """What one cell's text can mean, and what it does mean in a given column.
 
-Every format and the JSON rows of a request come through here, so a cell reads the same anywhere.
+Uploads and rows to predict come through here in every format, so a cell reads the same anywhere.
 """
 
 import math
@@ -24,8 +24,12 @@ _NUMBER_MARKERS = frozenset(marker.lower() for marker in MARKERS).union(
 )
 _PADDING = " \t\r\n\0\x1a\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _WHOLE_WITH_POINT = re.compile(r"(-?[1-9][0-9]*|0)\.0+")
+_INFINITY = re.compile(r"[-+]?inf(?:inity)?")
 DIGIT = re.compile(r"[0-9]")
 _LONGEST_VALUE = 400
+"""Longer text is a word. The largest float, written out, has 309 digits."""
+_LONGEST_QUOTE = 60
+"""How much of a cell a message shows."""
 NAN = math.nan
 
 
@@ -59,6 +63,7 @@ class Kind(Enum):
 NUMBERS = frozenset(
     (Kind.WHOLE, Kind.PADDED, Kind.POINT, Kind.COMMA, Kind.OPEN_POINT, Kind.OPEN_COMMA)
 )
+OPEN_NUMBERS = frozenset((Kind.OPEN_POINT, Kind.OPEN_COMMA))
 FRACTIONS = NUMBERS - {Kind.WHOLE, Kind.PADDED}
 DATES = frozenset(
     (
@@ -70,9 +75,13 @@ DATES = frozenset(
         Kind.OPEN_DATE,
     )
 )
+SETTLED_DATES = frozenset((Kind.DATE, Kind.MONTH))
+"""Those that need no order of day and month."""
 
 
 class Reading(NamedTuple):
+    """What a cell's text can mean. A value is NaN where the text cannot be read that way."""
+
     kind: Kind
     first: float = NAN
     """The value with a decimal point, or with the day first."""
@@ -110,25 +119,41 @@ class Markers(NamedTuple):
 
 @lru_cache(maxsize=64)
 def own_markers(given: tuple[str, ...]) -> Markers:
-    readings = [numbers.both_readings(normal_form(marker)) for marker in given]
-    values = {comma if math.isnan(point) else point for point, comma in readings}
-    words = frozenset(normal_form(marker).lower() for marker in given)
-    return Markers(words, frozenset(value for value in values if not math.isnan(value)))
+    texts = [normal_form(marker) for marker in given]
+    readings = filter(None, map(_number, filter(None, texts)))
+    return Markers(
+        words=frozenset(text.lower() for text in texts),
+        values=frozenset(reading.value for reading in readings),
+    )
 
 
-def marked_values(column: ColumnSchema) -> list[float]:
+def marked_values(column: ColumnSchema) -> frozenset[float]:
     """The numbers or moments that a sender's markers stand for, however a cell spells them."""
-    if column.type != "date":
-        return list(own_markers(column.markers).values)
-    moments = (_moment_in(column, read(text, (), column.date_format)) for text in column.markers)
-    return [moment for moment in moments if not math.isnan(moment)]
+    if column.type == "date":
+        return _marked_moments(column.markers, column.date_format)
+    return _marked_numbers(column.markers)
+
+
+@lru_cache(maxsize=64)
+def _marked_numbers(markers: tuple[str, ...]) -> frozenset[float]:
+    words, values = own_markers(markers)
+    # As text `inf` is a word, but a format that has floats holds it as one.
+    return values.union(float(word) for word in words if _INFINITY.fullmatch(word))
+
+
+@lru_cache(maxsize=64)
+def _marked_moments(markers: tuple[str, ...], date_format: str | None) -> frozenset[float]:
+    moments = (_moment(read(text, (), date_format), date_format) for text in markers)
+    return frozenset(moment for moment in moments if not math.isnan(moment))
 
 
 def read(text: str, markers: Sequence[str] = (), date_format: str | None = None) -> Reading:
     """Everything that the text could be."""
     text = normal_form(text)
     lowered = text.lower()
-    if lowered in _NUMBER_MARKERS or (markers and lowered in own_markers(tuple(markers)).words):
+    if lowered in _NUMBER_MARKERS:
+        return GAP
+    if markers and lowered in own_markers(tuple(markers)).words:
         return GAP
     if len(text) > _LONGEST_VALUE or not DIGIT.search(text):
         return WORD
@@ -142,11 +167,11 @@ def read(text: str, markers: Sequence[str] = (), date_format: str | None = None)
 def _number(text: str) -> Reading | None:
     point, comma = numbers.both_readings(text)
     if point == comma:
-        padded = text[0] == "0" and len(text) > 1 and text.isdigit()
-        kind = Kind.PADDED if padded else Kind.WHOLE
+        is_padded = text[0] == "0" and len(text) > 1 and text.isdigit()
+        kind = Kind.PADDED if is_padded else Kind.WHOLE
+    elif math.isnan(point) and math.isnan(comma):
+        return None
     elif math.isnan(comma):
-        if math.isnan(point):
-            return None
         kind = Kind.POINT
     elif math.isnan(point):
         kind = Kind.COMMA
@@ -156,23 +181,30 @@ def _number(text: str) -> Reading | None:
 
 
 def _measure(text: str) -> Reading | None:
+    """A number with a unit, or in an accountant's brackets."""
     parts = numbers.split_unit(text)
-    reading = _number(parts[0]) if parts else None
-    return reading._replace(unit=parts[1]) if parts and reading else None
+    if parts is None:
+        return None
+    digits, unit = parts
+    reading = _number(digits)
+    return None if reading is None else reading._replace(unit=unit)
 
 
 def _date(text: str) -> Reading | None:
-    if not math.isnan(moment := dates.iso_moment(text)):
+    moment = dates.iso_moment(text)
+    if not math.isnan(moment):
         return Reading(Kind.DATE, moment, moment)
     day_text, time = dates.split_time(text.lower())
-    if math.isnan(time) or (day := _day(day_text)) is None:
+    day = None if math.isnan(time) else _day(day_text)
+    if day is None:
         return None
     return Reading(day.kind, day.first + time, day.second + time)
 
 
 @lru_cache(maxsize=2048)
 def _day(text: str) -> Reading | None:
-    if not math.isnan(moment := dates.settled_day(text)):
+    moment = dates.settled_day(text)
+    if not math.isnan(moment):
         return Reading(Kind.DATE, moment, moment)
     day_first, month_first = dates.both_orders(text)
     if math.isnan(day_first) and math.isnan(month_first):
@@ -193,12 +225,25 @@ def value_in(column: ColumnSchema, reading: Reading) -> float:
     """The value in a number or date column: NaN for a gap, infinity if the cell does not fit."""
     if reading.kind is Kind.GAP:
         return NAN
+    is_date = column.type == "date"
+    value = _moment(reading, column.date_format) if is_date else _number_in(column, reading)
+    if column.markers and value in marked_values(column):
+        return NAN
+    if is_date:
+        return value if dates.EARLIEST <= value <= dates.LATEST else math.inf
+    return math.inf if math.isnan(value) or _is_bare_share(column, reading, value) else value
+
+
+def depends_on_other_cells(column: ColumnSchema, reading: Reading) -> bool:
+    """Whether the rows that come with a cell can change its `value_in` a model's column."""
     if column.type == "date":
-        moment = _moment_in(column, reading)
-        return moment if dates.EARLIEST <= moment <= dates.LATEST else math.inf
-    number = _number_in(column, reading)
-    is_bare_share = column.unit in numbers.SHARES and not reading.unit and 0 < abs(number) < 1
-    return math.inf if math.isnan(number) or is_bare_share else number
+        is_open = reading.kind in DATES and reading.kind not in SETTLED_DATES
+        return is_open and column.date_format is None
+    return reading.kind in OPEN_NUMBERS or reading.unit not in (None, column.unit)
+
+
+def _is_bare_share(column: ColumnSchema, reading: Reading, value: float) -> bool:
+    return column.unit in numbers.SHARES and not reading.unit and numbers.may_be_fraction(value)
 
 
 def _number_in(column: ColumnSchema, reading: Reading) -> float:
@@ -212,12 +257,12 @@ def _number_in(column: ColumnSchema, reading: Reading) -> float:
     return with_comma if kind in (Kind.COMMA, Kind.OPEN_COMMA) else with_point
 
 
-def _moment_in(column: ColumnSchema, reading: Reading) -> float:
+def _moment(reading: Reading, date_format: str | None) -> float:
     if reading.kind not in DATES:
         return NAN
-    if reading.kind in (Kind.DATE, Kind.MONTH):
+    if reading.kind in SETTLED_DATES:
         return reading.first
-    day_first = dates.puts_day_first(column.date_format)
+    day_first = dates.puts_day_first(date_format)
     if day_first is None:
         if reading.kind in (Kind.OPEN_DATE, Kind.DAY_OR_YEAR_FIRST):
             return NAN
@@ -230,17 +275,22 @@ def label(text: str, markers: tuple[str, ...] = ()) -> str | None:
     text = trim(text)
     if text in MARKERS or (markers and _is_own_marker(text, markers)):
         return None
-    if text[-1] == "0" and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
+    whole = _WHOLE_WITH_POINT.fullmatch(text) if text[-1] == "0" else None
+    if whole:
         return whole[1]
-    return lowered if len(text) < 6 and (lowered := text.lower()) in ("true", "false") else text
+    if len(text) <= len("false") and text.lower() in ("true", "false"):
+        return text.lower()
+    return text
 
 
 def are_labels(texts: Sequence[str]) -> bool:
     """A quick test that `label` would change none of them, for columns of names and keys."""
     joined = "".join(texts).lower()
-    is_plain = joined.isascii() and joined.isprintable()
-    is_plain = is_plain and not any(sign in joined for sign in (".0", "true", "false"))
-    return is_plain and MARKERS.isdisjoint(texts) and list(map(str.strip, texts)) == texts
+    if not (joined.isascii() and joined.isprintable()):
+        return False
+    if ".0" in joined or "true" in joined or "false" in joined:
+        return False
+    return MARKERS.isdisjoint(texts) and list(map(str.strip, texts)) == texts
 
 
 def _is_own_marker(text: str, markers: tuple[str, ...]) -> bool:
@@ -250,27 +300,32 @@ def _is_own_marker(text: str, markers: tuple[str, ...]) -> bool:
 
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "…")
+    if len(text) > _LONGEST_QUOTE:
+        text = text[: _LONGEST_QUOTE - 3] + "…"
+    return repr(text)
 
 
 def misfit(column: ColumnSchema, text: str, place: str) -> InvalidInput:
     """The refusal of a cell that does not fit its number or date column."""
     explain = _date_misfit if column.type == "date" else _number_misfit
-    code, problem, remedy = explain(column, text.strip()[:60], read(text))
+    code, problem, remedy = explain(column, text.strip()[:_LONGEST_QUOTE], read(text))
     found = f"Column {column.name!r} has {quoted(text)} in {place}"
     return InvalidInput(code, f"{found}, which {problem}; {remedy}.")
 
 
 def _number_misfit(column: ColumnSchema, text: str, reading: Reading) -> tuple[str, str, str]:
-    if reading.kind is Kind.OPEN_COMMA and column.decimal is None:
+    is_settled = column.decimal == "," or column.grouped
+    if reading.kind is Kind.OPEN_COMMA and not is_settled:
         remedy = "send decimal=. if the comma separates thousands, or decimal=, if it does not"
         return "ambiguous_number", "has two readings", remedy
-    if column.unit in numbers.SHARES and not reading.unit and 0 < abs(reading.value) < 1:
+    if reading.kind in NUMBERS and _is_bare_share(column, reading, reading.value):
         remedy = f"write it with {column.unit}, as the column's other values are"
         return "ambiguous_number", f"may be a fraction or {text}{column.unit}", remedy
     remedy = f"correct it, or send missing={text} if it marks a gap"
     if reading.unit in numbers.SHARES and not column.unit:
         remedy = f"write it without {reading.unit}, on the scale of the column's other values"
+    elif reading.unit and column.unit and reading.unit != column.unit:
+        remedy = f"write it in {column.unit}, or send missing={text} if it marks a gap"
     return "not_a_number", "is not a finite number", remedy
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.api.predict.responses import SLICE_CELLS, Answer, PredictAnswer, as_text
+from app.api.predict.responses import SLICE_CELLS, PredictAnswer, PredictionWriter, defuse
 from app.engine.data.table import ColumnSchema
 from app.engine.model.serving import Predictions
 
@@ -31,7 +31,7 @@ def test_both_formats_hold_every_number_exactly(rows):
         contributions=numbers[:, 3:],
     )
     keys = list(map(str, range(rows)))
-    answer = Answer("m", FEATURES, result, {"key": keys})
+    answer = PredictionWriter("m", FEATURES, result, {"key": keys})
 
     document = PredictAnswer.model_validate(json.loads(answer.to_json()), extra="forbid")
     assert [document.predictions, document.lower, document.upper] == numbers.T[:3].tolist()
@@ -48,7 +48,7 @@ def test_both_formats_hold_every_number_exactly(rows):
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.text('=+-@ \t\r\n;,"a1(é', max_size=8))
 def test_no_cell_or_header_starts_a_formula_whichever_separator_is_assumed(text):
-    content = Answer("m", FEATURES, Predictions(np.ones(1)), {text: [text]}).to_csv()
+    content = PredictionWriter("m", FEATURES, Predictions(np.ones(1)), {text: [text]}).to_csv()
     for delimiter in ",;\t":
         for cell in (cell for row in read(content, delimiter=delimiter) for cell in row):
             assert not re.match(r"\s*[-+=@]", cell) or re.match(r"[-+][\d,]+(\.0)?$", cell)
@@ -56,12 +56,14 @@ def test_no_cell_or_header_starts_a_formula_whichever_separator_is_assumed(text)
 
 @pytest.mark.parametrize("text", ["-5", "+1.5e3", "-1,5", "007", "a-b", "x@example.org", "a; b"])
 def test_harmless_text_is_unchanged(text):
-    assert as_text(text) == text
+    assert defuse(text) == text
 
 
 def test_only_a_table_with_other_letters_has_a_byte_order_mark():
     def table(cell):
-        return Answer("m", FEATURES, Predictions(np.ones(1)), {"prediction": [cell]}).to_csv()
+        return PredictionWriter(
+            "m", FEATURES, Predictions(np.ones(1)), {"prediction": [cell]}
+        ).to_csv()
 
     assert table("a") == b"prediction (input),prediction\r\na,1.0\r\n"
     assert table("é").startswith(b"\xef\xbb\xbf")

@@ -22,9 +22,9 @@ def test_the_one_step_path_reads_what_the_general_one_does(count, width, seed):
     values = rng.standard_normal((count, width)) * 10.0 ** rng.integers(-20, 20, (count, width))
     rows = values.tolist()
     rows[-1][0] = values[-1, 0] = seed
-    plain = reader(width).read_plain(json.dumps({"rows": rows}).encode())
+    plain = reader(width).shortcuts.json_body(json.dumps({"rows": rows}).encode())
     assert np.array_equal(plain.numbers, values)
-    assert np.array_equal(reader(width).read(rows).numbers, values)
+    assert np.array_equal(reader(width).read_json(rows).numbers, values)
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,9 @@ def test_the_one_step_path_reads_what_the_general_one_does(count, width, seed):
     ids=lambda rows: repr(rows[:24]),
 )  # fmt: skip
 def test_anything_else_is_left_to_the_general_path(rows):
-    assert reader(2).read_plain(b'{"rows": %b}' % rows) is None
+    assert reader(2).shortcuts.json_body(b'{"rows": %b}' % rows) is None
 
 
 @pytest.mark.parametrize("rules", [{"markers": ("-200",)}, {"unit": "%"}])
 def test_columns_with_rules_take_the_general_path(rules):
-    assert reader(1, **rules).read_plain(b'{"rows": [[-200]]}') is None
+    assert reader(1, **rules).shortcuts.json_body(b'{"rows": [[-200]]}') is None
