@@ -41,8 +41,8 @@ class Chunk:
                 self._check_lengths(cells.text)
 
     def _check_lengths(self, text: Labels) -> None:
-        longest = max(text.values, key=len, default="")
-        if len(longest) > MAX_CELL_CHARACTERS:
+        if max(map(len, text.values), default=0) > MAX_CELL_CHARACTERS:
+            longest = max(text.values, key=len)
             first = np.argmax(text.codes == text.values.index(longest))
             raise cell_too_long(int(self.rows[first]))
 
