@@ -26,7 +26,11 @@ class Dialect:
         self._survey = Survey(len(columns), options)
 
     def observe(self, chunk: Chunk) -> None:
-        self._survey.add(chunk, only=self._numeric)
+        for at in self._numeric:
+            # A marker such as -999.9 is a gap, and so shows nothing about the decimal mark.
+            markers = [*self._columns[at].markers, *self._options.missing]
+            options = self._options.model_copy(update={"missing": markers})
+            self._survey.columns[at].add(chunk.columns[at], chunk.rows, options)
 
     def columns(self) -> list[ColumnSchema]:
         """The model's columns, as the cells seen so far spell them."""

@@ -147,6 +147,7 @@ class FileSource(RowSource):
         self._places = places
         self._numeric = {at for at, c in zip(places, columns, strict=True) if c.is_numeric}
 
+        # The reader surveys the model's numbers and dates itself.
         others = [at for at in range(width) if at not in self._numeric]
         survey = Survey(width, options)
         survey.add(sheet.head, only=others)
@@ -194,7 +195,8 @@ class FileSource(RowSource):
         return in_file
 
     def _likely_mark(self, expected: Expected) -> Mark | None:
-        if shown := file_style(list(self._others.values())).decimal:
+        shown = file_style(list(self._others.values())).decimal
+        if shown:
             return shown
         marks = {column.decimal for column in expected if column and column.type == "number"}
         return marks.pop() if len(marks) == 1 else None

@@ -131,6 +131,14 @@ def test_a_comma_settles_the_points_around_it_far_into_a_file(files):
     assert files.conform(content, [X, Z])["x"] == [7] * 300 + [1234, 1.5]
 
 
+def test_a_stored_marker_shows_no_decimal_mark(files):
+    marked = X.model_copy(update={"markers": ("-999.9",)})
+    cells = ["-999.9", "1.234", "1,234", "2,5"]
+    expected = {"x": [None, 1234, 1.234, 2.5]}
+    assert read(files, [[cell] for cell in cells], [marked]) == expected
+    assert files.conform("x;z\n" + "".join(f"{cell};1\n" for cell in cells), [marked]) == expected
+
+
 def test_keeping_a_column_changes_no_number(files):
     kept = ColumnSchema(name="z", type="text")
     assert files.conform("x;z\n1.234;2,5\n", [X, kept]) == {"x": [1234], "z": ["2,5"]}
