@@ -127,12 +127,13 @@ def _try_every_answer(model: Model) -> None:
     schema = row_schema(model)
     rows = RowReader(model.columns).read_json(orjson.loads(orjson.dumps(schema))["examples"])
     X = np.hstack([_sweep(feature) for feature in model.encoding.inputs])
-    fitted = model.predictor.predict(X)
+    fitted = model.predictor.apply(X)
     margins = [
         model.calibration.margin(X, fitted, 1e-9) if model.calibration else None,
-        model.predictor.classical_margin(X, 0.9),
+        model.linear_model.margin(X, 0.9) if model.linear_model else None,
     ]
-    if any(values is not None and values.shape != (len(X),) for values in [fitted, *margins]):
+    answers = [fitted, model.output.apply(fitted), *margins]
+    if any(values is not None and values.shape != (len(X),) for values in answers):
         raise ValueError("not one answer for each row")
     predict(model, [rows])
     # A refusal is an answer too: not every model has coefficients, or can explain every row.

@@ -21,7 +21,7 @@ class History(BaseModel):
 
 
 class Monitor:
-    """The fit writes to it; another thread may read it or cancel."""
+    """Progress, history and cancellation. The fit writes; another thread may read or cancel."""
 
     def __init__(
         self, parent: "Monitor | None" = None, weight: float = 1.0, *, records: bool = True
@@ -29,8 +29,6 @@ class Monitor:
         self.progress = 0.0
         self.records = records
         """False where nobody reads the history, so that a solver may skip computing it."""
-        self.share: float = weight * (parent.share if parent else 1.0)
-        """This step's part of the whole job."""
         self._parent = parent
         self._weight = weight
         self._root: Monitor = parent._root if parent else self
@@ -73,7 +71,8 @@ class Monitor:
     def _append(self, train: float, validation: float | None, rate: float | None) -> None:
         passed = self._latest[0] if self._latest else 0
         self._latest = (passed + 1, train, validation, rate)
-        if passed % self._stride == 0 and len(self._points) == HISTORY_POINTS:
+        is_full = len(self._points) == HISTORY_POINTS
+        if is_full and passed % self._stride == 0:
             self._points = self._points[::2]
             self._stride *= 2
         if passed % self._stride == 0:
@@ -86,5 +85,6 @@ class Monitor:
             return History()
         if latest[0] > points[-1][0]:
             points = [*points[: HISTORY_POINTS - 1], latest]
-        lists = zip(History.model_fields, zip(*points, strict=True), strict=True)
-        return History.model_validate({name: row for name, row in lists if None not in row})
+        curves = zip(History.model_fields, zip(*points, strict=True), strict=True)
+        complete = {name: curve for name, curve in curves if None not in curve}
+        return History.model_validate(complete)

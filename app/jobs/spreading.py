@@ -1,7 +1,7 @@
 """Takes a job's folds, trials and blocks to other Dask workers.
 
 A piece of work refers to three things that do not travel with it. The worker opens the table in
-the store and deals the rows into parts from the seed, once for the job; and it gives the piece a
+the store and splits the rows into parts from the seed, once for the job; and it gives the piece a
 monitor that answers to the catalogue.
 """
 
@@ -134,7 +134,9 @@ def run_piece(settings: Settings, job: Job, packed: bytes) -> object:
 def _is_left_behind(value: object) -> bool:
     if isinstance(value, Monitor):
         return value.is_root
-    return isinstance(value, StoredTable | Partition)
+    if isinstance(value, Partition):
+        return value.is_of_table
+    return isinstance(value, StoredTable)
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]

@@ -55,12 +55,12 @@ def _background(model: Model) -> Floats:
 
 def _strongest_features(model: Model, background: Floats) -> list[int]:
     """By how far predictions move when a feature takes its value from another row."""
-    fitted = model.predictor.predict(background)
+    fitted = model.predictor.apply(background)
     swapped = np.roll(background, 1, axis=0)
 
     def movement(feature: int) -> float:
         mixed = np.where(model.encoding.owners == feature, swapped, background)
-        return float(np.abs(model.predictor.predict(mixed) - fitted).mean())
+        return float(np.abs(model.predictor.apply(mixed) - fitted).mean())
 
     return sorted(range(len(model.columns)), key=movement, reverse=True)[:PANELS]
 
@@ -70,7 +70,7 @@ def _draw_panel(model: Model, axes: Axes, feature: int, background: Floats) -> F
     sweep = Sweep.of(model.encoding.inputs[feature], CURVE_STEPS, _usual_range(model, feature))
     X = np.tile(background, (len(sweep.terms), 1))
     X[:, model.encoding.owners == feature] = np.repeat(sweep.terms, len(background), axis=0)
-    predicted = model.spec.target_transform.back(model.predictor.predict(X))
+    predicted = model.output.apply(model.predictor.apply(X))
     means = drawable(predicted.reshape(-1, len(background)).mean(axis=1))
     axes.plot(sweep.positions, means, "o" if sweep.levels else "-", color=BLUE)
     axes.tick_params(labelsize=8)

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from app.engine.base import Floats
 from app.engine.data.encoding import split_columns
-from app.engine.model.intervals import interval_margin
 from app.engine.model.model import Model
 from app.errors import InvalidInput
 from app.plots.canvas import BLUE, GREY, ORANGE, drawable, label, scatter
@@ -53,8 +52,8 @@ def _curve_over_points(model: Model, axes: Axes) -> None:
     sweep = Sweep.of(model.encoding.inputs[0], CURVE_STEPS)
     [cells] = split_columns(model.sample.features, model.columns)
     scatter(axes, sweep.place(cells), model.sample.actual, f"{len(model.sample.actual):,} rows")
-    fitted = model.predictor.predict(sweep.terms)
-    curve = drawable(model.spec.target_transform.back(fitted))
+    fitted = model.predictor.apply(sweep.terms)
+    curve = drawable(model.output.apply(fitted))
     axes.plot(sweep.positions, curve, "D" if sweep.levels else "-", color=ORANGE, label="Model")
     with suppress(InvalidInput):  # not every model has an interval
         _add_interval(model, axes, sweep, fitted)
@@ -64,11 +63,10 @@ def _curve_over_points(model: Model, axes: Axes) -> None:
 
 
 def _add_interval(model: Model, axes: Axes, sweep: Sweep, fitted: Floats) -> None:
-    margin, _ = interval_margin(model.predictor, model.calibration, sweep.terms, fitted, INTERVAL)
-    back = model.spec.target_transform.back
+    lower, upper, _ = model.interval(sweep.terms, fitted, INTERVAL)
     name = f"{INTERVAL:.0%} interval"
-    low = drawable(back(fitted - margin))
-    high = drawable(back(fitted + margin))
+    low = drawable(lower)
+    high = drawable(upper)
     if sweep.levels:
         axes.vlines(sweep.positions, low, high, color=ORANGE, label=name)
     else:

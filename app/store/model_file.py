@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 from app.engine.model.model import Model
 from app.errors import InvalidInput, OrdinateError, TooLarge
 from app.settings import MEGABYTE
+from app.store.version1 import upgraded_model
 
 FORMAT = "ordinate-model"
-VERSION = 1
+VERSION = 2
 MAX_MEMBERS = 10_000
 
 
@@ -39,10 +40,13 @@ def read_model(file: IO[bytes], max_bytes: float) -> Model:
     try:
         with zipfile.ZipFile(file) as archive:
             _check_members(archive.infolist(), max_bytes)
-            _check_format(json.loads(archive.read("format.json")))
+            version = _version_of(json.loads(archive.read("format.json")))
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
-            return Model.from_parts(archive.read("model.json"), arrays)
+            document = archive.read("model.json")
+        if version == 1:
+            document = json.dumps(upgraded_model(json.loads(document), arrays)).encode()
+        return Model.from_parts(document, arrays)
     except (OrdinateError, OSError, MemoryError):
         raise
     # The parsers of zip, .npy and JSON raise a dozen types between them on damaged input.
@@ -64,7 +68,7 @@ def _check_members(members: list[zipfile.ZipInfo], max_bytes: float) -> None:
         )
 
 
-def _check_format(stamp: dict[str, Any]) -> None:
+def _version_of(stamp: dict[str, Any]) -> int:
     if stamp["format"] != FORMAT:
         raise ValueError("another format")
     if stamp["version"] > VERSION:
@@ -73,6 +77,7 @@ def _check_format(stamp: dict[str, Any]) -> None:
             f"The model file has format version {stamp['version']}, and this release reads up "
             f"to {VERSION}; upgrade Ordinate.",
         )
+    return int(stamp["version"])
 
 
 def _array(content: bytes) -> NDArray[Any]:

@@ -221,7 +221,7 @@ def _find_by_key(connection: Connection, idempotency: Idempotency | None) -> Mod
     first = connection.execute(select(models.c.id, models.c.fingerprint).where(same_key)).first()
     if first is None:
         return None
-    if first.fingerprint != idempotency.fingerprint:
+    if first.fingerprint not in (None, idempotency.fingerprint):
         raise InvalidInput(
             "idempotency_key_reused",
             f"This Idempotency-Key made model {first.id} from a different request; send that "

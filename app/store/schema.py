@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -49,6 +49,7 @@ models = Table(
     Column("owner", Text),
     Column("lease_until", Double),
     Column("idempotency_key", Text, unique=True),
+    # Of the request that came with the key; null where that is not known.
     Column("fingerprint", Text),
     Column("error_code", Text),
     Column("error_message", Text),

@@ -81,7 +81,7 @@ def damaged_arrays(arrays):
             array * np.nan,
             array + 10**6,
         ):
-            yield arrays | {name: other}
+            yield arrays | {name: np.asarray(other)}
 
 
 ESTIMATORS = [
@@ -120,7 +120,7 @@ def test_a_model_with_a_damaged_array_is_refused_or_works(estimator):
     [
         lambda model: model["spec"].update(features=["x"]),
         lambda model: model["target"].update(type="category"),
-        lambda model: model["predictor"].update(bias=1000),
+        lambda model: model["output"]["steps"].append({"kind": "elementwise", "function": "tanh"}),
         lambda model: model["report"]["metrics"]["train"].update(mse=float("nan")),
         lambda model: model["history"]["train"].append(1),
         lambda model: model.update(search={"trials": [], "best": {}}),

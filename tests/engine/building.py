@@ -4,9 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.engine.data.rows import Rows
+from app.engine.data.source import Source
 from app.engine.data.table import Block, ColumnProfile, Labels, TableProfile
+from app.engine.data.target import Target, TargetScale
 from app.engine.monitor import Monitor
+from app.engine.objectives.objective import SquaredError
+from app.engine.selection.planning import plan
 from app.engine.selection.recipe import Recipe
+from app.engine.selection.splitting import partition_rows
 from app.engine.training import train
 
 NO_VALIDATION = {"kind": "none"}
@@ -65,6 +71,18 @@ def matrix_table(X, y, block_rows=None):
 
 def fit(data, target="y", **recipe):
     return train(Recipe.model_validate({"target": target, **recipe}), data, Monitor())
+
+
+def rows_of(data, weight=None, offset=None, objective=None):
+    """What a family is given, with the columns that weigh and offset the rows."""
+    left_out = [name for name in (weight, offset) if name]
+    recipe = Recipe(
+        target="y", exclude=left_out, estimator={"penalty": {}}, validation=NO_VALIDATION
+    )
+    settled = plan(recipe, data.profile)
+    target = Target("y", TargetScale(), objective or SquaredError(), weight, offset)
+    source = Source(data, settled.features, [], target, partition_rows(settled, data), seed=0)
+    return Rows.of(source, source.partition.served)
 
 
 def predict(model, X):

@@ -20,7 +20,7 @@ def test_steps_add_up_and_hear_a_cancel():
     step = monitor.portion(0.5).portion(0.5)
     step.advance(0.4)
     step.record(1.0)
-    assert (monitor.progress, step.share, monitor.history().train) == (pytest.approx(0.1), 0.25, [])
+    assert (monitor.progress, monitor.history().train) == (pytest.approx(0.1), [])
     monitor.cancel()
     with pytest.raises(Cancelled):
         step.advance()

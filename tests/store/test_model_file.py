@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.lib import format as npy
 
 from app.errors import InvalidInput, TooLarge
-from app.store.model_file import read_model, write_model
+from app.store.model_file import VERSION, read_model, write_model
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_what_is_not_a_whole_model_is_refused(content, changes):
 
 
 def test_a_newer_format_is_named(content):
-    stamp = json.dumps({"format": "ordinate-model", "version": 2})
+    stamp = json.dumps({"format": "ordinate-model", "version": VERSION + 1})
     with pytest.raises(InvalidInput, match="upgrade"):
         read(repacked(content, {"format.json": stamp}))
 

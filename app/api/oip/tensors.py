@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.api.oip.messages import Datatype, InputTensor
 from app.engine.data.table import ColumnSchema, match_name
 from app.errors import InvalidInput
-from app.tables.rows.matching import positions
+from app.tables.matching import positions
 
 _TEXT_LENGTH = struct.Struct("<I")
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from app.api.http.openapi import ModelReference
 from app.api.service import Service, ServiceDep
-from app.engine.families.estimator import Coefficients
+from app.engine.model.coefficients import Coefficients
 from app.engine.monitor import History
 from app.engine.selection.search import SearchResult
 

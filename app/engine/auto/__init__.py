@@ -1,1 +1,1 @@
-"""Tries the families within a time budget, and blends the best."""
+"""Tries the families' candidates within a time budget, and blends the best. It has no solver."""

@@ -1,125 +1,69 @@
-"""What every member of a blend provides, and the rows that it learns from."""
+"""One part of a blend: an ordinary estimator, the scale of its target, and its weight."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.auto.clock import Clock
-from app.engine.auto.predictor import Component
-from app.engine.auto.view import Target, TargetScale, View
-from app.engine.base import Floats, Mask, Spec
-from app.engine.data.encoding import Encoding
+from app.engine.auto.pool import Pool
+from app.engine.base import Floats, Spec, default_kind
+from app.engine.budget import Budget
 from app.engine.data.rows import Rows
-from app.engine.families.kernel.functions import row_blocks
+from app.engine.data.target import TargetScale, TargetTransform
+from app.engine.families.registry import Family
+from app.engine.monitor import Monitor
+from app.engine.steps.basic import Clip
+from app.engine.steps.pipeline import Pipeline
+from app.errors import FitFailed
 
-MAX_CELLS = 2**25
-_CELLS_A_SECOND = 2**22
-_FEWEST_ROWS = 200
-# A view is learned from this many rows, and from fewer if they are wide.
-_VIEW_ROWS = 20_000
-_VIEW_CELLS = 2**21
-_BLOCK_CELLS = 2**20
-# A target is wild if it is among the few most extreme, and this many ranges beyond all the rest.
-_WILD_RANGES = 3
-_MOST_WILD_ROWS = 5
-_FEWEST_TO_JUDGE = 10
-
-
-@dataclass(frozen=True)
-class Data:
-    """Encoded rows in random order, so that a fit that runs out of time has seen a fair sample."""
-
-    X: Floats
-    y: Floats
-    encoding: Encoding
-    seed: int
-    table_rows: int
-    """How many rows the finished model must predict within the budget."""
-    wild_rows: int
-    """How many were left out: too few to learn from, they would swamp every squared error."""
-
-    @classmethod
-    def of(cls, rows: Rows, seconds: float, limit: int = MAX_CELLS) -> "Data":
-        """As many rows as memory and a fit of this length have use for."""
-        cells = min(MAX_CELLS, int(seconds * _CELLS_A_SECOND))
-        X, y = rows.sample(min(limit, max(_FEWEST_ROWS, cells // (len(rows.encoding.terms) + 10))))
-        order = np.random.default_rng(rows.seed).permutation(len(y))
-        kept = order[~_wild(y)[order]]
-        table_rows = rows.source.table.profile.rows
-        return cls(X[kept], y[kept], rows.encoding, rows.seed, table_rows, len(y) - len(kept))
-
-
-def _wild(y: Floats) -> Mask:
-    depth = min(1 + len(y) // 100, _MOST_WILD_ROWS) if len(y) >= _FEWEST_TO_JUDGE else 0
-    low, high = np.partition(y, [depth, -1 - depth])[[depth, -1 - depth]]
-    margin = _WILD_RANGES * (high - low) or np.inf
-    return np.asarray((y < low - margin) | (y > high + margin))
-
-
-class Fold(NamedTuple):
-    train: Data
-    held: Data
-
-
-@dataclass(frozen=True)
-class Seen:
-    """Rows as one member sees them."""
-
-    data: Data
-    view: View
-    target: Target
-
-    def __len__(self) -> int:
-        return len(self.data.y)
-
-    def take(self, rows: slice) -> tuple[Floats, Floats]:
-        return self.view.apply(self.data.X[rows]), self.target.forward(self.data.y[rows])
-
-    def blocks(self, width: int = 0) -> Iterator[tuple[Floats, Floats]]:
-        """Each of bounded size, even once it is expanded to `width`."""
-        return map(self.take, row_blocks(len(self), max(width, self.view.width), _BLOCK_CELLS))
+# A logarithm is predicted at most this many standard deviations above the highest in training,
+# since exp would blow up a slight excess.
+HEADROOM = 0.5
 
 
 class Member(Spec):
-    """A family with its options. Given too little time, it makes do with a smaller fit."""
+    """`estimator` and `target_transform` are as in a training request."""
 
-    tames: ClassVar[bool] = True
-
-    target: TargetScale = "plain"
-    """Whether it learns the target or its logarithm."""
+    estimator: Annotated[Family, Field(discriminator="kind"), default_kind("linear")]
+    target_transform: TargetTransform = TargetTransform.NONE
     weight: float = Field(1.0, ge=0, le=10)
-    """Its part in the blend."""
+    """Its part in the blend. What the weights lack of 1 goes to the mean."""
 
-    def trial(self, folds: Sequence[Fold], clock: Clock) -> tuple[Self, Floats]:
-        """The member with its options tuned, and its predictions for the held rows, joined."""
-        raise NotImplementedError
+    def tune(self, pool: Pool, monitor: Monitor, budget: Budget) -> "Member":
+        tuned = self.estimator.tune(self._rows(pool), monitor, budget)
+        return self.replace(estimator=tuned.estimator)
 
-    def fit(self, data: Data, clock: Clock) -> Component:
-        raise NotImplementedError
+    def try_out(self, pool: Pool, monitor: Monitor, budget: Budget) -> tuple["Member", Floats]:
+        """Tuned, and its scores for the pool's held rows."""
+        tuned, scores = self.estimator.try_out(self._rows(pool), monitor, budget)
+        return self.replace(estimator=tuned), self._back(pool).apply(np.concatenate(scores))
 
-    def see(self, data: Data, pieces: int = 0) -> Seen:
-        head = slice(min(_VIEW_ROWS, _VIEW_CELLS // max(1, data.X.shape[1])))
-        X = data.X[head]
-        y = data.y[head]
-        continuous = data.encoding.continuous
-        view = View.learn(X, y, continuous, tame=self.tames, pieces=pieces)
-        return Seen(data, view, Target.learn(data.y, self.target))
+    def fit(self, pool: Pool, monitor: Monitor, budget: Budget) -> Pipeline:
+        fit = self.estimator.fit(self._rows(pool), monitor, budget)
+        return Pipeline.of(*fit.predictor.steps, *self._back(pool).steps)
 
+    def _rows(self, pool: Pool) -> Rows:
+        if self.target_transform is TargetTransform.NONE:
+            return pool.rows
+        return pool.rows.rescaled(self._scale(pool))
 
-def held_targets(folds: Sequence[Fold]) -> Floats:
-    return np.concatenate([fold.held.y for fold in folds])
+    def _scale(self, pool: Pool) -> TargetScale:
+        lowest = float(pool.target.min())
+        if self.target_transform is TargetTransform.LOG and lowest <= 0:
+            raise FitFailed(
+                "invalid_target",
+                f"A member's target_transform 'log' needs a positive target, but it goes down to "
+                f"{lowest:g}; use 'shifted_log'.",
+            )
+        return self.target_transform.scale_for(lowest, float(pool.target.mean()))
 
-
-def in_turn(folds: Sequence[Fold], clock: Clock) -> Iterator[tuple[Fold, Clock]]:
-    return ((fold, clock.part(1 / (len(folds) - done))) for done, fold in enumerate(folds))
-
-
-def best_column(paths: Sequence[Floats], folds: Sequence[Fold]) -> tuple[int, Floats]:
-    """Of each fold's predictions under several settings, the best setting and its predictions."""
-    joined = np.concatenate(paths).T
-    errors = np.sum((joined - held_targets(folds)) ** 2, axis=1)
-    best = int(np.nan_to_num(errors, nan=np.inf).argmin())
-    return best, joined[best]
+    def _back(self, pool: Pool) -> Pipeline:
+        """From the member's scale to the blend's."""
+        if self.target_transform is TargetTransform.NONE:
+            return Pipeline.of()
+        scale = self._scale(pool)
+        logarithms = scale.forward(pool.target)
+        ceiling = logarithms.max() + HEADROOM * logarithms.std()
+        return Pipeline.of(
+            Clip(low=np.array(-np.inf), high=np.array(ceiling)), *scale.inverse.steps
+        )

@@ -1,119 +1,114 @@
-"""The `auto` estimator."""
+"""The `auto` estimator, and the union of all estimators."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.auto.additive import LinearMember, SplineMember
-from app.engine.auto.clock import Clock
-from app.engine.auto.kernels import KernelMember
-from app.engine.auto.lanes import run_lanes
-from app.engine.auto.member import Data, Member
-from app.engine.auto.networks import NetworkMember
-from app.engine.auto.predictor import Blend, Component
-from app.engine.auto.study import Study
+from app.engine.auto.member import Member
+from app.engine.auto.pool import MAX_TERMS, Pool, best_constant
+from app.engine.auto.schedule import in_lanes
+from app.engine.auto.search import Search
+from app.engine.base import default_kind
+from app.engine.budget import Budget
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Estimator, Fit, Shape, Tuned
-from app.engine.families.kernel.scaling import Scaling
+from app.engine.families.registry import Family
+from app.engine.families.sampling import FEWEST_ROWS
 from app.engine.monitor import Monitor
-from app.errors import Notice
+from app.engine.objectives.objective import Objective
+from app.engine.steps.pipeline import Pipeline, WeightedSum
 
-# Of the time that a job allots to each step. Fits get more than theirs, since they make the
-# model that is served, and about a seventh of the budget is left for scoring and the report.
-_SEARCH_TIME = 0.62
-_FIT_TIME = 1.4
-# More is kept back on a large table, every row of which is scored; at most half.
-_SCORING_SECONDS_A_ROW = 5e-6
-_MEASURED_ROWS = 5_000
+# The search fits many members on its rows, so it takes no more than this share of its time allows.
+SEARCH_POOL_SHARE = 0.6
+# The history's one point is measured on at most this many rows.
+MEASURED_ROWS = 5_000
+# Weights in tenths do not add up to exactly 1.
+WEIGHT_DIGITS = 12
 
-AnyMember = Annotated[
-    LinearMember | SplineMember | KernelMember | NetworkMember, Field(discriminator="family")
-]
+Result = TypeVar("Result")
 
 
 class Auto(Estimator):
-    """Tries linear, spline, kernel and network models, and serves the best one or a blend."""
-
-    searches_itself: ClassVar[bool] = True
+    """Tries linear, kernel and network models, and serves the best one or a blend."""
 
     kind: Literal["auto"] = "auto"
     time_budget: float = Field(30.0, ge=1, le=86_400)
     """Seconds for the whole job. It ends sooner when there is nothing left to gain."""
-    members: tuple[AnyMember, ...] | None = Field(None, max_length=16)
+    members: tuple[Member, ...] | None = Field(None, max_length=16)
     """What the search chose. Send it again to refit the same blend with no search."""
+
+    searches_itself = True
 
     @property
     def tunes(self) -> bool:
         return True
 
+    @property
+    def time_limit(self) -> float:
+        return self.time_budget
+
+    def takes(self, objective: Objective) -> bool:
+        if self.members is None:
+            return super().takes(objective)
+        return all(member.estimator.takes(objective) for member in self.members)
+
+    def check(self, shape: Shape) -> None:
+        """Members take only the rows that they have time for, so they must suit just the fewest."""
+        width = min(shape.width, MAX_TERMS)
+        least = Shape(min(shape.rows, FEWEST_ROWS), width, min(shape.continuous, width))
+        for member in self.members or ():
+            member.estimator.check(least)
+
     def is_costly(self, shape: Shape) -> bool:
         return True
 
-    def tune(self, rows: Rows, monitor: Monitor) -> Tuned[Self]:
-        if self.members is not None:
-            return Tuned(self)
-        clock = self._clock(rows, monitor, _SEARCH_TIME)
-        members, trials = Study.of(rows, clock).search(clock)
-        return Tuned(self.replace(members=tuple(members)), trials)
+    def tune(self, rows: Rows, monitor: Monitor, budget: Budget) -> Tuned[Self]:
+        pool = Pool.of(rows, budget.share(SEARCH_POOL_SHARE))
+        if self.members is None:
+            members, trials = Search(pool).run(monitor, budget)
+            return Tuned(self.replace(members=tuple(members)), trials)
+        tuned = _one_by_one(Member.tune, pool, list(self.members), monitor, budget)
+        return Tuned(self.replace(members=tuple(each for _, each in tuned)))
 
-    def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
-        clock = self._clock(rows, monitor, _FIT_TIME)
-        scaling = Scaling.of(rows.blocks())
-        data = Data.of(rows, clock.seconds)
-        fitted = run_lanes(partial(_fit_in_order, data), _lanes(self.members or ()), clock)
-        weights = [weight for weight, _ in fitted]
-        blend = Blend(
-            **scaling.inputs_of(rows),
-            components=[component for _, component in fitted],
+    def fit(self, rows: Rows, monitor: Monitor, budget: Budget, held: Rows | None = None) -> Fit:
+        pool = Pool.of(rows, budget)
+        # The quick and the light go first, and leave their spare time to the others.
+        members = sorted(self.members or (), key=lambda m: (not m.estimator.is_quick, m.weight))
+        fitted = in_lanes(partial(_one_by_one, Member.fit, pool), members, monitor, budget)
+        weights = [member.weight for member, _ in fitted]
+        weight_of_mean = round(1 - sum(weights), WEIGHT_DIGITS)
+        blend = WeightedSum(
+            branches=[branch for _, branch in fitted],
             weights=weights,
-            bias=round(1 - sum(weights), 12) * float(data.y.mean()),
+            bias=weight_of_mean * best_constant(pool.rows),
         )
+        predictor = Pipeline.of(blend)
         if monitor.records:
-            monitor.record(_error(blend, rows), _error(blend, held) if held else None)
+            monitor.record(_error(predictor, rows), _error(predictor, held) if held else None)
         monitor.advance(1.0)
-        return Fit(blend, list(_notices(data, len(rows))))
-
-    @classmethod
-    def warm_up(cls) -> None:
-        import_module("app.engine.auto.relevance")
-
-    def _clock(self, rows: Rows, monitor: Monitor, factor: float) -> Clock:
-        scoring = min(rows.source.table.profile.rows * _SCORING_SECONDS_A_ROW, self.time_budget / 2)
-        return Clock((self.time_budget - scoring) * monitor.share * factor, monitor)
+        return Fit(predictor, pool.notices())
 
 
-def _lanes(members: Sequence[Member]) -> list[list[Member]]:
-    """Networks apart from the others. The lightest go first, and leave their spare time."""
-    ordered = sorted(members, key=lambda member: (isinstance(member, KernelMember), member.weight))
-    networks: list[Member] = [each for each in ordered if isinstance(each, NetworkMember)]
-    others = [each for each in ordered if not isinstance(each, NetworkMember)]
-    return [lane for lane in (networks, others) if lane]
+AnyEstimator = Annotated[Family | Auto, Field(discriminator="kind"), default_kind("linear")]
 
 
-def _fit_in_order(data: Data, lane: list[Member], clock: Clock) -> list[tuple[float, Component]]:
+def _one_by_one(
+    work: Callable[[Member, Pool, Monitor, Budget], Result],
+    pool: Pool,
+    members: list[Member],
+    monitor: Monitor,
+    budget: Budget,
+) -> list[tuple[Member, Result]]:
     return [
-        (member.weight, member.fit(data, clock.part(1 / (len(lane) - done))))
-        for done, member in enumerate(lane)
+        (member, work(member, pool, monitor.portion(1 / len(members)), its_budget))
+        for member, its_budget in budget.shared_among(members)
     ]
 
 
-def _notices(data: Data, rows: int) -> Iterator[Notice]:
-    if (read := len(data.y) + data.wild_rows) < rows:
-        message = f"auto learned from at most {read:,} of the {rows:,} rows, drawn at random."
-        yield Notice(code="approximated", message=message)
-    if data.wild_rows:
-        yield Notice(
-            code="outliers_ignored",
-            count=data.wild_rows,
-            message=f"auto did not learn from {data.wild_rows} row(s) whose target lies far beyond "
-            "all others; the metrics still count them. Check them for typing errors.",
-        )
-
-
-def _error(blend: Blend, rows: Rows) -> float:
-    X, y = rows.sample(_MEASURED_ROWS)
-    return float(np.nan_to_num(np.mean((blend.predict(X) - y) ** 2), nan=np.finfo(float).max))
+def _error(predictor: Pipeline, rows: Rows) -> float:
+    sample = rows.encoded(rows.sample_batch(MEASURED_ROWS))
+    error = sample.mean_error(rows.objective, predictor.apply(sample.inputs))
+    return float(np.nan_to_num(error, nan=np.finfo(float).max))

@@ -1,7 +1,7 @@
-"""Rows dealt into numbered parts. Every fold, outer or inner, is a choice of whole parts."""
+"""Rows split into numbered parts. Every fold, outer or inner, is a choice of whole parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,22 +31,33 @@ class Partition:
     """What the served model is fitted on."""
     folds: Sequence[Fold]
     in_time_order: bool = False
+    is_of_table: bool = True
+    """Whether it covers the whole table, and so can be made again from the seed."""
+
+    def narrowed_to(self, part_of_row: PartNumbers) -> "Partition":
+        sizes = np.bincount(part_of_row, minlength=len(self.sizes)).tolist()
+        return replace(self, part_of_row=part_of_row, sizes=sizes, is_of_table=False)
+
+    def filled(self, parts: Parts) -> Parts:
+        return tuple(part for part in parts if self.sizes[part])
 
     def count(self, parts: Parts) -> int:
         return sum(self.sizes[part] for part in parts)
 
     def inner_folds(self, parts: Parts) -> list[Fold]:
         """The split that tunes a fit on `parts`. It keeps groups whole and the past first."""
-        filled = [part for part in parts if self.sizes[part]]
+        filled = self.filled(parts)
         if len(filled) < 2:
             raise FitFailed(
                 "too_few_rows",
                 "There are too few rows, groups or dates to choose options by cross-validation; "
                 "send more, or give every option a value.",
             )
-        count = min(INNER_FOLDS + self.in_time_order, len(filled))
+        # In time, the first bundle is only ever learned from.
+        wanted = INNER_FOLDS + 1 if self.in_time_order else INNER_FOLDS
+        count = min(wanted, len(filled))
         edges = [index * len(filled) // count for index in range(count + 1)]
-        bundles = [tuple(filled[start:end]) for start, end in pairwise(edges)]
+        bundles = [filled[start:end] for start, end in pairwise(edges)]
         return on_the_past(bundles) if self.in_time_order else each_against_the_rest(bundles)
 
 

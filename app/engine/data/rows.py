@@ -1,57 +1,47 @@
-"""The rows that an estimator is given: encoded, in blocks, and readable again."""
+"""The rows that an estimator is given: some parts of a source, readable again as examples."""
 
-import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Protocol, Self, TypeVar
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from app.engine.base import Floats, Integers
-from app.engine.data.encoding import Encoding
+from app.engine.base import Floats
+from app.engine.data.encoding import PIECE_CELLS, Encoding
+from app.engine.data.examples import Examples
 from app.engine.data.partition import Fold, Parts
 from app.engine.data.source import Batch, Source
-from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.data.target import TargetScale
+from app.engine.data.terms import Terms
+from app.engine.numerics.slices import row_slices
+from app.engine.objectives.objective import Objective
+from app.engine.steps.pipeline import Pipeline
+from app.engine.steps.step import Step
 
-CACHE_BYTES = 2**29
+# Enough to keep a few workers busy. It is fixed, so that sums round alike on any machine.
 MAX_TASKS = 16
 
-
-class Statistic(Protocol):
-    """A summary of rows that can be merged with that of other rows."""
-
-    @property
-    def nbytes(self) -> int: ...
-
-    def __add__(self, other: Self) -> Self: ...
-
-
-S = TypeVar("S", bound=Statistic)
+Preparer = Callable[["Rows"], tuple[Sequence[Step], Terms]]
+"""Learns steps for the inputs, and says what they make. It must pickle, and hash by value."""
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Inputs X, shape (n, terms), finite and not yet standardised; and y, already transformed.
-
-    Arrays may be read-only, in either memory order.
-    """
-
     source: Source
     parts: Parts
     encoding: Encoding
-    layout: Hashable
+    terms: Terms
+    key: Hashable
+    """Equal for those of a source's rows that are turned into examples alike."""
+    preparers: tuple[Preparer, ...] = ()
+    preparation: Pipeline = field(default_factory=Pipeline.of)
+    """What the preparers learned: from encoded inputs to those of the examples."""
+    scales: tuple[TargetScale, ...] = ()
+    """Applied to the target after the source's own."""
 
     @classmethod
     def of(cls, source: Source, parts: Parts) -> "Rows":
-        return cls(source, parts, *source.encoding(parts))
-
-    @classmethod
-    def of_fold(cls, source: Source, fold: Fold) -> tuple["Rows", "Rows"]:
-        """The training and held rows, both encoded by what the training rows teach."""
-        train = cls.of(source, fold.train)
-        return train, cls(source, fold.held, train.encoding, train.layout)
+        encoding, key = source.encoder.learn(parts)
+        return cls(source, parts, encoding, Terms.of(encoding), key)
 
     def __len__(self) -> int:
         return self.source.partition.count(self.parts)
@@ -60,124 +50,123 @@ class Rows:
     def seed(self) -> int:
         return self.source.seed
 
-    def folds(self) -> list[tuple["Rows", "Rows"]]:
-        """The inner split that all tuning shares."""
-        folds = self.source.partition.inner_folds(self.parts)
-        return [Rows.of_fold(self.source, fold) for fold in folds]
+    @property
+    def objective(self) -> Objective:
+        return self.source.target.objective
+
+    # Other views of the same rows.
+
+    def prepared(self, preparer: Preparer) -> "Rows":
+        """With inputs that also go through what the preparer learns from these rows."""
+        key = (self.key, self.parts, preparer)
+        if key not in self.source.prepared:
+            self.source.prepared[key] = preparer(self)
+        steps, terms = self.source.prepared[key]
+        return replace(
+            self,
+            terms=terms,
+            key=key,
+            preparers=(*self.preparers, preparer),
+            preparation=self.pipeline(*steps),
+        )
+
+    def rescaled(self, scale: TargetScale) -> "Rows":
+        return replace(self, key=(self.key, scale), scales=(*self.scales, scale))
+
+    def pipeline(self, *steps: Step) -> Pipeline:
+        """From encoded inputs, for steps that take the inputs of these examples."""
+        return Pipeline.of(*self.preparation.steps, *steps)
+
+    # Other rows.
+
+    def with_parts(self, parts: Parts) -> "Rows":
+        """Other rows, seen through what these rows taught."""
+        return replace(self, parts=parts)
+
+    def seen_as(self, other: "Rows") -> "Rows":
+        """These rows, seen through what `other` taught."""
+        return replace(other, source=self.source, parts=self.parts)
+
+    def whole_source(self) -> "Rows":
+        """Every part, held ones too: for sharing work, never for learning."""
+        return self.with_parts(tuple(range(len(self.source.partition.sizes))))
+
+    def narrowed_to(self, batch: Batch) -> "Rows":
+        """Some of these rows, in memory."""
+        return replace(self, source=self.source.narrowed_to(batch), key=(self.key, len(batch)))
+
+    def split(self, fold: Fold) -> tuple["Rows", "Rows"]:
+        """The training and held rows, both seen through what the training rows alone teach."""
+        train = Rows.of(self.source, fold.train)
+        for scale in self.scales:
+            train = train.rescaled(scale)
+        for preparer in self.preparers:
+            train = train.prepared(preparer)
+        return train, train.with_parts(fold.held)
+
+    def folds(self, enough_held: int | None = None) -> list[tuple["Rows", "Rows"]]:
+        """The inner split that all tuning shares, or its last folds that hold out enough rows."""
+        partition = self.source.partition
+        folds = partition.inner_folds(self.parts)
+        if enough_held is not None:
+            folds.reverse()
+            held = np.cumsum([partition.count(fold.held) for fold in folds])
+            del folds[held.searchsorted(enough_held) + 1 :]
+        return [self.split(fold) for fold in folds]
+
+    # Reading.
 
     def batches(self, indices: Sequence[int] | None = None) -> Iterator[Batch]:
-        """The rows before encoding, in pieces whose encoding is of bounded size."""
-        for index, rows in self.source.selections(self.parts, indices):
+        """In pieces whose examples are of bounded size."""
+        width = max(len(self.encoding.terms), len(self.terms))
+        for index, places in self.source.selections(self.parts, indices):
             batch = self.source.batch(index)
-            every = len(rows) == len(batch.actual)
-            for piece in self.encoding.pieces(len(rows)):
-                yield batch.take(piece if every else rows[piece])
+            is_whole = len(places) == len(batch)
+            for piece in row_slices(len(places), width, PIECE_CELLS):
+                yield batch.take(piece if is_whole else places[piece])
 
-    def encode(self, batch: Batch) -> tuple[Floats, Floats]:
-        X = self.encoding.encode(batch.features, complete=self.source.complete)
-        return X, self.source.transform.forward(batch.actual)
-
-    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
-        return map(self.encode, self.batches())
-
-    def arrays(self, dtype: type[np.floating] = np.float64) -> tuple[Floats, Floats]:
-        """A fresh row-major copy of every row. `Estimator.check` must have allowed its size."""
-        X = np.empty((len(self), len(self.encoding.terms)), dtype)
-        y = np.empty(len(self))
-        start = 0
-        for inputs, labels in self.blocks():
-            end = start + len(labels)
-            X[start:end] = inputs
-            y[start:end] = labels
-            start = end
-        return X, y
-
-    def sample(self, limit: int) -> tuple[Floats, Floats]:
-        """At most `limit` rows, chosen by the seed, in the table's order."""
-        return self.encode(self.source.sample(self.parts, limit))
-
-    def block_runs(self) -> list[range]:
-        """The table's blocks as a few tasks, the same on any number of cores."""
-        indices = self.source.block_indices
+    def tasks(self) -> list[range]:
+        """The indices of the source's batches, in a few runs that can be read side by side."""
+        indices = self.source.batch_indices
         step = -(-len(indices) // MAX_TASKS)
         return [indices[start : start + step] for start in range(0, len(indices), step)]
 
-    def whole_table(self) -> "Rows":
-        """Every part, held ones too, in this encoding: for sharing work, never for learning."""
-        return replace(self, parts=tuple(range(len(self.source.partition.sizes))))
+    def encoded(self, batch: Batch) -> Examples:
+        """With the inputs that a fitted pipeline takes, which are not yet prepared."""
+        inputs = self.encoding.encode(batch.features, complete=not self.source.encoder.has_gaps)
+        return Examples(inputs, self.target_of(batch), batch.weight, batch.offset)
 
-    def statistic(
-        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, *, shared: bool = True
-    ) -> S:
-        """`measure(X, y)` summed over the rows. It must be picklable, and hash by value.
+    def target_of(self, batch: Batch) -> Floats:
+        target = batch.actual
+        for scale in (self.source.target.scale, *self.scales):
+            target = scale.forward(target)
+        return target
 
-        If `shared`, one pass measures every part of the table, so other folds that use an equal
-        measure and encode rows alike need no pass of their own.
-        """
-        cache = self.source.statistics
-        key = (self.layout, measure, None if shared else self.parts)
-        by_part: dict[int, S] | None = cache.get(key)
-        if by_part is None:
-            measured = self.whole_table() if shared else self
-            by_part = measured._measure_parts(measure, monitor, shared)
-            _make_room(cache)
-            cache[key] = by_part
-        return reduce(operator.add, (by_part[part] for part in self.parts if part in by_part))
+    def examples_of(self, batch: Batch) -> Examples:
+        encoded = self.encoded(batch)
+        return encoded.with_inputs(self.preparation.apply(encoded.inputs))
 
-    def _measure_parts(
-        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, apart: bool
-    ) -> dict[int, S]:
-        """Unless parts are kept `apart`, the first stands for them all."""
-        runs = self.block_runs()
-        by_part = dict[int, S]()
-        work = partial(self._measure_run, measure, monitor, apart)
-        for done, measured in enumerate(spread(work, runs, heavy=len(runs) > 3), start=1):
-            for part, statistic in measured.items():
-                _merge(by_part, part, statistic)
-            monitor.advance(done / len(runs))
-        return by_part
+    def examples(self) -> Iterator[Examples]:
+        """Every row, in pieces of bounded size."""
+        return map(self.examples_of, self.batches())
 
-    def _measure_run(
-        self, measure: Callable[[Floats, Floats], S], monitor: Monitor, apart: bool, indices: range
-    ) -> dict[int, S]:
-        by_part: dict[int, S] = {}
-        for batch in self.batches(indices):
-            monitor.advance()
-            X, y = self.encode(batch)
-            pieces = _by_part(batch.parts, X, y) if apart else [(self.parts[0], X, y)]
-            for part, inputs, labels in pieces:
-                _merge(by_part, part, measure(inputs, labels))
-        return by_part
+    def sample_batch(self, limit: int) -> Batch:
+        """At most `limit` rows, chosen by the seed."""
+        return self.source.sample(self.parts, limit)
 
+    def sample(self, limit: int) -> Examples:
+        return self.examples_of(self.sample_batch(limit))
 
-def _by_part(parts: Integers, X: Floats, y: Floats) -> Iterator[tuple[int, Floats, Floats]]:
-    if parts.min() != parts.max():
-        order = np.argsort(parts, kind="stable")
-        X = _reordered(X, order)
-        y = y[order]
-    start = 0
-    for part, end in enumerate(np.bincount(parts).cumsum().tolist()):
-        if end > start:
-            yield part, X[start:end], y[start:end]
-        start = end
+    def total_weight(self) -> float:
+        if self.source.target.weight_column is None:
+            return len(self)
+        return sum(float(batch.weight.sum()) for batch in self.batches())
 
-
-def _reordered(X: Floats, order: Integers) -> Floats:
-    """A column at a time, which stays in the cache while every part draws from it."""
-    columns = np.empty(X.shape[::-1])
-    for column, out in zip(X.T, columns, strict=True):
-        column.take(order, out=out, mode="wrap")  # the default mode would buffer `out`
-    return columns.T
-
-
-def _merge(by_part: dict[int, S], part: int, statistic: S) -> None:
-    by_part[part] = by_part[part] + statistic if part in by_part else statistic
-
-
-def _make_room(cache: dict[Hashable, dict[int, S]]) -> None:
-    """Forget the oldest entries past the budget. Folds share the cache, with no lock."""
-    total = 0
-    for key, by_part in reversed(cache.copy().items()):
-        total += sum(statistic.nbytes for statistic in by_part.values())
-        if total > CACHE_BYTES:
-            cache.pop(key, None)
+    def error_of(self, predictor: Pipeline) -> float:
+        """The objective's mean error on these rows."""
+        total = 0.0
+        weight = 0.0
+        for examples in map(self.encoded, self.batches()):
+            total += examples.errors(self.objective, predictor.apply(examples.inputs)).sum()
+            weight += examples.total_weight
+        return float(total / weight)

@@ -1,37 +1,89 @@
 """One job's table, target and partition: where every fold gets its rows and its encoding."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.data.encoding import Encoding, split_columns
-from app.engine.data.inputs import Input, NumberInput
-from app.engine.data.partition import DROPPED, Partition, PartNumbers, Parts
+from app.engine.data.encoder import Encoder
+from app.engine.data.partition import Partition, PartNumbers, Parts
 from app.engine.data.table import Block, ColumnProfile, Table, join_blocks
-from app.engine.data.tallies import CategoryTally, DateTally, NumberTally, Tally
-from app.engine.data.target import TargetTransform
+from app.engine.data.target import Target
 
 
-class Batch(NamedTuple):
-    """Rows as the table has them, in its order."""
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Rows as the table has them, before any encoding."""
 
     features: Block
     actual: Floats
+    weight: Floats
+    offset: Floats
     parts: PartNumbers
     row_numbers: Integers
 
+    def __len__(self) -> int:
+        return len(self.actual)
+
     def take(self, rows: Integers | slice) -> "Batch":
+        return Batch(self.features.take(rows), *(vector[rows] for vector in self._vectors))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        features = join_blocks([batch.features for batch in batches])
+        vectors = zip(*(batch._vectors for batch in batches), strict=True)
+        return cls(features, *map(np.concatenate, vectors))
+
+    @property
+    def _vectors(self) -> Sequence[Any]:
+        return self.actual, self.weight, self.offset, self.parts, self.row_numbers
+
+
+class _Batches(Protocol):
+    @property
+    def starts(self) -> Sequence[int]:
+        """The place in the partition of each batch's first row, and last the number of rows."""
+
+    def read(self, index: int, parts: PartNumbers) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class _TableBatches:
+    table: Table
+    features: Sequence[str]
+    target: Target
+    starts: Sequence[int]
+
+    def read(self, index: int, parts: PartNumbers) -> Batch:
         return Batch(
-            self.features.take(rows), self.actual[rows], self.parts[rows], self.row_numbers[rows]
+            features=self.table.block(index, self.features),
+            actual=self._column(index, self.target.column),
+            weight=self._column(index, self.target.weight_column, otherwise=1.0),
+            offset=self._column(index, self.target.offset_column, otherwise=0.0),
+            parts=parts,
+            row_numbers=np.arange(self.starts[index], self.starts[index + 1]),
         )
 
+    def _column(self, index: int, name: str | None, otherwise: float = np.nan) -> Floats:
+        if name is None:
+            return np.full(self.table.block_sizes[index], otherwise)
+        return self.table.block(index, [name]).numbers[:, 0]
 
-def join_batches(batches: Sequence[Batch]) -> Batch:
-    features, *arrays = zip(*batches, strict=True)
-    return Batch(join_blocks(features), *map(np.concatenate, arrays))
+
+@dataclass(frozen=True)
+class _OneBatch:
+    batch: Batch
+
+    @property
+    def starts(self) -> Sequence[int]:
+        return 0, len(self.batch)
+
+    def read(self, index: int, parts: PartNumbers) -> Batch:
+        return self.batch
 
 
 class Source:
@@ -40,54 +92,55 @@ class Source:
         table: Table,
         features: Sequence[ColumnProfile],
         categorical: Sequence[str],
-        target: str,
-        transform: TargetTransform,
+        target: Target,
         partition: Partition,
         seed: int,
     ) -> None:
-        self.table = table
         self.target = target
-        self.transform = transform
         self.partition = partition
         self.seed = seed
-        self.complete = not any(column.missing for column in features if column.is_numeric)
+        self.table_rows = table.profile.rows
+        self.encoder = Encoder(table, features, categorical, partition)
         self.statistics: dict[Hashable, dict[int, Any]] = {}
-        self._features = features
-        self._names = [column.name for column in features]
-        self._starts = [0, *accumulate(table.block_sizes)]
-        self._encodings: dict[Parts, tuple[Encoding, Hashable]] = {}
-        self._tallies = self._tally(categorical)
-        self._fixed = {c.name: _from_profile(c) for c in features if c.name not in self._tallies}
+        """What `statistics.summed` has measured, by part."""
+        self.prepared: dict[Hashable, Any] = {}
+        """What `Rows.prepared` has learned."""
+        names = [column.name for column in features]
+        starts = [0, *accumulate(table.block_sizes)]
+        self._batches: _Batches = _TableBatches(table, names, target, starts)
+
+    def narrowed_to(self, batch: Batch) -> "Source":
+        """These rows alone, in memory. They keep their parts, and are encoded as before."""
+        source = copy(self)
+        source.partition = self.partition.narrowed_to(batch.parts)
+        source.statistics = {}
+        source.prepared = {}
+        source._batches = _OneBatch(batch)
+        return source
 
     @property
-    def block_indices(self) -> range:
-        return range(len(self._starts) - 1)
-
-    def parts_in(self, index: int) -> PartNumbers:
-        return self.partition.part_of_row[self._starts[index] : self._starts[index + 1]]
+    def batch_indices(self) -> range:
+        return range(len(self._batches.starts) - 1)
 
     def batch(self, index: int) -> Batch:
-        return Batch(
-            self.table.block(index, self._names),
-            self.table.block(index, [self.target]).numbers[:, 0],
-            self.parts_in(index),
-            np.arange(self._starts[index], self._starts[index + 1]),
-        )
+        return self._batches.read(index, self._parts_in(index))
 
     def selections(
         self, parts: Parts, indices: Iterable[int] | None = None
     ) -> Iterator[tuple[int, Integers]]:
-        """Each block that has rows of `parts`, with their places in it."""
+        """Each batch that has rows of `parts`, with their places in it."""
         wanted = np.zeros(len(self.partition.sizes) + 1, dtype=bool)  # the last is for DROPPED
         wanted[list(parts)] = True
-        for index in self.block_indices if indices is None else indices:
-            if len(rows := np.flatnonzero(wanted.take(self.parts_in(index)))):
+        for index in self.batch_indices if indices is None else indices:
+            rows = np.flatnonzero(wanted.take(self._parts_in(index)))
+            if len(rows):
                 yield index, rows
 
     def sample(self, parts: Parts, limit: int) -> Batch:
-        """At most `limit` rows of `parts`, chosen by the seed alone."""
+        """At most `limit` rows of `parts`, chosen by the seed alone, in the source's order."""
         count = self.partition.count(parts)
-        ranks = np.sort(np.random.default_rng(self.seed).choice(count, min(limit, count), False))
+        random = np.random.default_rng(self.seed)
+        ranks = np.sort(random.choice(count, min(limit, count), replace=False))
         batches = []
         passed = 0
         for index, rows in self.selections(parts):
@@ -95,49 +148,8 @@ class Source:
             if start < end:
                 batches.append(self.batch(index).take(rows[ranks[start:end] - passed]))
             passed += len(rows)
-        return join_batches(batches)
+        return Batch.joined(batches)
 
-    def encoding(self, parts: Parts) -> tuple[Encoding, Hashable]:
-        """What `parts` alone teach, and a key that is equal where folds encode rows alike."""
-        if parts not in self._encodings:
-            learned = {name: tally.learn(parts) for name, tally in self._tallies.items()}
-            inputs: list[Input] = [
-                self._fixed.get(name) or learned[name][0] for name in self._names
-            ]
-            key = tuple(key for _, key in learned.values())
-            self._encodings[parts] = Encoding(inputs=inputs), key
-        return self._encodings[parts]
-
-    def _tally(self, categorical: Sequence[str]) -> dict[str, Tally]:
-        tallies = {
-            column.name: kind(column, len(self.partition.sizes))
-            for column in self._features
-            if (kind := self._tally_kind(column, categorical))
-        }
-        columns = [tally.column for tally in tallies.values()]
-        for index in self.block_indices if tallies else ():
-            block = self.table.block(index, list(tallies))
-            parts = self.parts_in(index)
-            if not (kept := parts != DROPPED).all():
-                block = block.take(kept)
-                parts = parts[kept]
-            for tally, cells in zip(tallies.values(), split_columns(block, columns), strict=True):
-                tally.add(cells, parts)  # type: ignore[arg-type]
-        return tallies
-
-    def _tally_kind(self, column: ColumnProfile, categorical: Sequence[str]) -> type[Tally] | None:
-        if column.name in categorical or not column.is_numeric:
-            return CategoryTally
-        if column.type == "date":
-            return DateTally
-        # With no gaps to fill, only the served model uses a mean or a range, and where it is
-        # fitted on every row the profile has them.
-        whole = self.partition.count(self.partition.served) == self.table.profile.rows
-        return None if whole and not column.missing else NumberTally
-
-
-def _from_profile(column: ColumnProfile) -> NumberInput:
-    mean = column.mean or 0.0
-    low = column.min or 0.0
-    high = column.max or 0.0
-    return NumberInput(column=column.to_schema(), mean=mean, low=low, high=high, gaps=False)
+    def _parts_in(self, index: int) -> PartNumbers:
+        starts = self._batches.starts
+        return self.partition.part_of_row[starts[index] : starts[index + 1]]

@@ -1,18 +1,63 @@
-"""The scale on which the target is fitted."""
+"""What a model learns: the target, the scale on which it is fitted, and each row's part in it."""
 
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from app.engine.base import Floats
+from app.engine.objectives.objective import Objective
+from app.engine.steps.basic import Elementwise, Rescale
+from app.engine.steps.pipeline import Pipeline
+
+# A shifted target starts this share of its mean height above zero. Much less would turn its
+# lowest values into outliers, and much more would leave its tail long.
+FLOOR_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """The target itself, or the logarithm of its sum with `shift`."""
+
+    shift: float | None = None
+
+    def forward(self, actual: Floats) -> Floats:
+        return actual if self.shift is None else np.log(actual + self.shift)
+
+    @property
+    def inverse(self) -> Pipeline:
+        if self.shift is None:
+            return Pipeline.of()
+        if self.shift == 0:
+            return Pipeline.of(Elementwise(function="exp"))
+        return Pipeline.of(Elementwise(function="exp"), Rescale.of(1.0, -self.shift))
 
 
 class TargetTransform(StrEnum):
     NONE = "none"
     LOG = "log"
+    SHIFTED_LOG = "shifted_log"
 
-    def forward(self, actual: Floats) -> Floats:
-        return np.log(actual) if self is TargetTransform.LOG else actual
+    def scale_for(self, lowest: float, mean: float) -> TargetScale:
+        """A logarithm is shifted only if the target is not all positive."""
+        if self is TargetTransform.NONE:
+            return TargetScale()
+        if lowest > 0:
+            return TargetScale(shift=0.0)
+        floor = FLOOR_SHARE * (mean - lowest) or 1.0
+        return TargetScale(shift=floor - lowest)
 
-    def back(self, fitted: Floats) -> Floats:
-        return np.exp(fitted) if self is TargetTransform.LOG else fitted
+
+@dataclass(frozen=True)
+class Target:
+    column: str
+    scale: TargetScale
+    objective: Objective
+    weight_column: str | None = None
+    offset_column: str | None = None
+
+    @cached_property
+    def output(self) -> Pipeline:
+        """From scores to predictions in the target's own units."""
+        return Pipeline.of(*self.objective.inverse_link.steps, *self.scale.inverse.steps)

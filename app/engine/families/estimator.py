@@ -1,16 +1,27 @@
-"""What every family provides: a spec that tunes and fits, and the predictor that it makes."""
+"""What every family provides: a spec that checks, tunes and fits itself."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Self, TypeVar
 
-import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from app.engine.base import Array, Floats, Learned, Spec
+from app.engine.base import Floats, Spec
+from app.engine.budget import UNLIMITED, Budget
 from app.engine.data.rows import Rows
+from app.engine.families.scoring import scoring_folds
 from app.engine.monitor import Monitor
-from app.errors import FitFailed, InvalidInput, Notice
+from app.engine.objectives.objective import Objective, SquaredError
+from app.engine.steps.linear_form import LinearForm
+from app.engine.steps.pipeline import Pipeline
+from app.errors import FitFailed, Notice
+
+# Of a try-out's time. The fits need more, since they alone see every row.
+TRY_OUT_TUNING_SHARE = 0.4
+
+Outcome = float | FitFailed
+"""A candidate's error, or why it has none."""
 
 
 @dataclass(frozen=True)
@@ -22,28 +33,15 @@ class Shape:
     """Encoded inputs, at most."""
     continuous: int
     """How many of them a basis may expand."""
-    parts: int
+    parts: int = 1
     """How many separate statistics a pass over the rows keeps."""
-    fits: int
+    fits: int = 1
     """Trials times folds: how often the estimator is fitted, its own tuning aside."""
+    features: Sequence[str] = ()
 
-
-class Coefficient(BaseModel):
-    name: str
-    estimate: float
-    std_error: float | None = None
-    p_value: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-
-
-class Coefficients(BaseModel):
-    """A linear model in the data's own units, with 95% bounds where they are valid."""
-
-    intercept: Coefficient | None
-    terms: list[Coefficient]
-    residual_sd: float | None
-    degrees_of_freedom: int | None
+    @classmethod
+    def of(cls, rows: Rows) -> "Shape":
+        return cls(len(rows), len(rows.terms), int(rows.terms.continuous.sum()))
 
 
 class Trial(BaseModel):
@@ -52,44 +50,21 @@ class Trial(BaseModel):
     """The inner cross-validation error; null if the trial failed."""
     error: str | None = None
 
-
-class Predictor(Learned):
-    """Maps encoded inputs to the transformed target, with NumPy alone and in bounded memory."""
-
-    terms: list[str]
-    mean: Array
-    variance: Array
-
-    def predict(self, X: Floats) -> Floats:
-        raise NotImplementedError
-
-    def additive_parts(self, X: Floats) -> tuple[float, Floats] | None:
-        """Where a prediction is a sum of one function of each input: the mean training
-        prediction, and what each input adds to it, in the shape of X."""
-        return None
-
-    def linear_form(self) -> tuple[Floats, float] | None:
-        """The weights and bias over the standardised `terms`, where there are such."""
-        return None
-
-    def coefficients(self) -> Coefficients:
-        raise InvalidInput(
-            "not_linear",
-            "Only a linear model has coefficients; predict with explain=true to see what each "
-            "column contributes.",
-        )
-
-    def classical_margin(self, X: Floats, level: float) -> Floats | None:
-        """Half the width of the Student's t prediction interval, where that is valid."""
-        return None
+    @classmethod
+    def of(cls, params: dict[str, JsonValue], outcome: Outcome) -> "Trial":
+        if isinstance(outcome, FitFailed):
+            return cls(params=params, mse=None, error=outcome.detail)
+        return cls(params=params, mse=outcome)
 
 
 @dataclass(frozen=True)
 class Fit:
-    predictor: Predictor
+    predictor: Pipeline
+    """From encoded inputs to scores, less the rows' offsets."""
     notices: Sequence[Notice] = ()
     fitted: Floats | None = None
-    """Predictions for the training rows, where the solver has them at no cost."""
+    """What the predictor gives for the training rows, where the solver has it at no cost."""
+    linear: LinearForm | None = None
 
 
 E = TypeVar("E", bound="Estimator", covariant=True)
@@ -108,11 +83,30 @@ class Estimator(Spec):
 
     searches_itself: ClassVar[bool] = False
     """Whether it chooses among families and transforms, leaving no options to search."""
+    is_quick: ClassVar[bool] = False
+    """Whether `auto` tries the family first, as the mark for the slower ones to beat."""
+
+    @classmethod
+    def candidates(cls, shape: Shape) -> Sequence[Self]:
+        """What `auto` tries of this family, the most promising first."""
+        return ()
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Import the solver and load its compiled loops."""
 
     @property
     def tunes(self) -> bool:
-        """Whether `tune` or `fit` needs `rows.folds()`."""
+        """Whether `tune` or `fit` splits the rows."""
         return False
+
+    @property
+    def time_limit(self) -> float:
+        """Seconds for the whole job."""
+        return math.inf
+
+    def takes(self, objective: Objective) -> bool:
+        return isinstance(objective, SquaredError)
 
     def check(self, shape: Shape) -> None:
         """Raise InvalidInput, saying what to lower, if the job would be too large."""
@@ -121,36 +115,39 @@ class Estimator(Spec):
         """Whether tuning again in every fold takes so long that one hold-out is the default."""
         return False
 
-    def tune(self, rows: Rows, monitor: Monitor) -> Tuned[Self]:
+    def tune(self, rows: Rows, monitor: Monitor, budget: Budget) -> Tuned[Self]:
         """Fill in every left-out option, using these rows alone."""
         return Tuned(self)
 
-    def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
+    def fit(self, rows: Rows, monitor: Monitor, budget: Budget, held: Rows | None = None) -> Fit:
         """Fit a tuned spec, recording at least one point of history.
 
-        `held` only adds the validation curve to the history: it never steers the fit.
+        Short of time it makes do with a smaller fit. `held` only adds the validation curve to
+        the history: it never steers the fit.
         """
         raise NotImplementedError
+
+    def try_out(self, rows: Rows, monitor: Monitor, budget: Budget) -> tuple[Self, list[Floats]]:
+        """The tuned spec, and its scores for the held rows of each of the `scoring_folds`."""
+        share = TRY_OUT_TUNING_SHARE
+        tuned = self.tune(rows, monitor.portion(share), budget.share(share)).estimator
+        folds = scoring_folds(rows)
+        scores = []
+        for fold, its_budget in budget.shared_among(folds):
+            fit = tuned.fit(fold.train, monitor.portion((1 - share) / len(folds)), its_budget)
+            scores.append(fit.predictor.apply(fold.held.inputs))
+        return tuned, scores
 
     @classmethod
     def held_out_errors(
         cls, candidates: Sequence[Self], train: Rows, held: Rows, monitor: Monitor
-    ) -> list[float | FitFailed]:
-        """Each tuned candidate's MSE on `held`. A family overrides this to share work."""
-        errors: list[float | FitFailed] = []
+    ) -> list[Outcome]:
+        """Each tuned candidate's error on `held`. A family overrides this to share work."""
+        errors: list[Outcome] = []
         for candidate in candidates:
             try:
-                fit = candidate.fit(train, monitor.portion(1 / len(candidates)))
-                errors.append(mean_squared_error(fit.predictor, held))
+                fit = candidate.fit(train, monitor.portion(1 / len(candidates)), UNLIMITED)
+                errors.append(held.error_of(fit.predictor))
             except FitFailed as failure:
                 errors.append(failure)
         return errors
-
-    @classmethod
-    def warm_up(cls) -> None:
-        """Import the solver and load its compiled loops."""
-
-
-def mean_squared_error(predictor: Predictor, rows: Rows) -> float:
-    squares = (np.square(predictor.predict(X) - y).sum() for X, y in rows.blocks())
-    return float(sum(squares)) / len(rows)

@@ -4,39 +4,55 @@ import numpy as np
 
 from app.engine.base import Floats, Integers
 from app.engine.data.encoding import PIECE_CELLS
-from app.engine.data.target import TargetTransform
 from app.engine.model.model import Model
+from app.engine.numerics.slices import row_slices
+from app.engine.steps.basic import Standardise
+from app.engine.steps.pipeline import Pipeline
 from app.errors import InvalidInput
 
+# Each costs two predictions for every feature of every explained row.
 BACKGROUND_ROWS = 32
 # Rows times features in one request.
 MAX_EXACT_CELLS = 2_000_000
 MAX_ESTIMATED_CELLS = 10_000
+# Over a smaller change in score, the output's slope would be mostly rounding.
+LEAST_CHANGE = 1e-7
 
 
 def explain_rows(model: Model, X: Floats, rows_before: int) -> tuple[float, Floats]:
     """The baseline, and contributions of shape (rows, features), in the target's units."""
-    features = len(model.columns)
-    exact = model.predictor.additive_parts(X)
-    allowed = max(1, (MAX_EXACT_CELLS if exact else MAX_ESTIMATED_CELLS) // features)
+    exact = additive_parts(model.predictor, X)
+    cells = MAX_EXACT_CELLS if exact else MAX_ESTIMATED_CELLS
+    allowed = max(1, cells // len(model.columns))
     if rows_before + len(X) > allowed:
         raise InvalidInput(
             "too_many_rows", f"This model explains at most {allowed:,} rows a request; send fewer."
         )
     if exact:
-        baseline = exact[0]
-        parts = _by_feature(model, exact[1])
+        baseline, by_input = exact
+        parts = _summed_by(model.encoding.owners, len(model.columns), by_input)
     else:
         baseline, parts = _shapley(model, X)
-    if model.spec.target_transform is TargetTransform.LOG:
-        return _from_logs(baseline, parts)
-    return baseline, parts
+    return _through(model.output, baseline, parts)
 
 
-def _by_feature(model: Model, parts: Floats) -> Floats:
-    sums = np.zeros((len(model.columns), len(parts)))
-    for owner, column in zip(model.encoding.owners, parts.T, strict=True):
-        sums[owner] += column
+def additive_parts(predictor: Pipeline, X: Floats) -> tuple[float, Floats] | None:
+    """Where the steps make centred terms of one input each and then weigh them: the mean
+    training score, and what each input adds to it, in the shape of X."""
+    terms = predictor.without_last
+    if not terms.steps or not isinstance(terms.steps[-1], Standardise):
+        return None
+    form = predictor.steps[-1].linear_form()
+    owners = terms.owners(X.shape[1])
+    if form is None or owners is None:
+        return None
+    slopes, constant = form
+    return constant, terms.reduce(X, lambda Z: _summed_by(owners, X.shape[1], Z * slopes))
+
+
+def _summed_by(owners: Integers, count: int, parts: Floats) -> Floats:
+    sums = np.zeros((count, len(parts)))
+    np.add.at(sums, owners, parts.T)
     return sums.T
 
 
@@ -48,23 +64,26 @@ def _shapley(model: Model, X: Floats) -> tuple[float, Floats]:
     """
     background = _background(model)
     features = len(model.columns)
-    rng = np.random.default_rng(model.spec.seed)
+    random = np.random.default_rng(model.spec.seed)
     parts = np.zeros((len(X), features))
     for start in background:
-        turns = rng.permutation(features)
+        turns = random.permutation(features)
         for order in (turns, features - 1 - turns):
-            parts += np.diff(_walk(model, start, X, order[model.encoding.owners]), axis=1)[:, order]
-    return float(model.predictor.predict(background).mean()), parts / (2 * len(background))
+            scores = _walk(model, start, X, order[model.encoding.owners])
+            parts += np.diff(scores, axis=1)[:, order]
+    baseline = float(model.predictor.apply(background).mean())
+    return baseline, parts / (2 * len(background))
 
 
 def _walk(model: Model, start: Floats, X: Floats, turn_of_term: Integers) -> Floats:
-    """Predictions of shape (rows, features + 1), as each feature in turn takes its value in X."""
-    steps = len(model.columns) + 1
-    row, step = np.divmod(np.arange(len(X) * steps), steps)
-    size = max(1, PIECE_CELLS // max(1, X.shape[1]))
-    pieces = (slice(at, at + size) for at in range(0, len(row), size))
-    mixed = (np.where(turn_of_term < step[p, None], X[row[p]], start) for p in pieces)
-    return np.concatenate(list(map(model.predictor.predict, mixed))).reshape(len(X), steps)
+    """Scores of shape (rows, features + 1), as each feature in turn takes its value in X."""
+    stops = len(model.columns) + 1
+    row, stop = np.divmod(np.arange(len(X) * stops), stops)
+    scores = np.empty(len(row))
+    for piece in row_slices(len(row), X.shape[1], PIECE_CELLS):
+        has_turned = turn_of_term < stop[piece, None]
+        scores[piece] = model.predictor.apply(np.where(has_turned, X[row[piece]], start))
+    return scores.reshape(len(X), stops)
 
 
 def _background(model: Model) -> Floats:
@@ -75,8 +94,12 @@ def _background(model: Model) -> Floats:
     return model.encoding.encode(model.sample.features.take(order[middles]))
 
 
-def _from_logs(baseline: float, parts: Floats) -> tuple[float, Floats]:
-    """Shares the change in the target out in proportion to the changes in its logarithm."""
-    change = parts.sum(axis=1, keepdims=True)
-    growth = np.divide(np.expm1(change), change, out=np.ones_like(change), where=change != 0)
-    return float(np.exp(baseline)), parts * growth * np.exp(baseline)
+def _through(output: Pipeline, baseline: float, parts: Floats) -> tuple[float, Floats]:
+    """Shares the change in the target out in proportion to the changes in the score."""
+    if not output.steps:
+        return baseline, parts
+    change = parts.sum(axis=1)
+    change[np.abs(change) < LEAST_CHANGE] = LEAST_CHANGE
+    [start] = output.apply(np.array([baseline]))
+    slope = (output.apply(baseline + change) - start) / change
+    return float(start), parts * slope[:, None]

@@ -1,10 +1,10 @@
 """What a model's record says about it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from app.engine.metrics import Metrics
+from app.engine.objectives.metrics import Metrics
 from app.errors import Notice
 
 Verdict = Literal["good", "underfit", "overfit", "no_signal", "suspect"]
@@ -24,6 +24,14 @@ class MetricsPair(BaseModel):
 class Diagnosis(BaseModel):
     verdict: Verdict
     message: str
+
+
+class TermSummary(NamedTuple):
+    terms: list[str]
+    mean: list[float]
+    variance: list[float]
+    weights: list[float] | None
+    bias: float | None
 
 
 class Report(BaseModel):

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from app.engine.base import Floats, Integers, Mask
 from app.engine.data.table import Block
-from app.engine.metrics import Errors, Metrics
 from app.engine.model.explanation import explain_rows
-from app.engine.model.intervals import Method, interval_margin
+from app.engine.model.intervals import Method
 from app.engine.model.model import Model
 from app.engine.model.screening import Screen, Unknown
+from app.engine.objectives.metrics import Errors, Metrics
 from app.errors import InvalidInput, Notice
 
 
@@ -73,9 +73,10 @@ def score(
     method = None
     for block in (piece for whole in blocks for piece in model.encoding.split(whole)):
         actual = block.numbers[:, -1]
-        if (labelled := _labelled(model, actual, screen)).any():
+        labelled = _labelled(model, actual, screen)
+        if labelled.any():
             features = Block(block.numbers[:, :-1], block.labels)
-            answer = _answer(model, features, screen, interval, False, labelled)
+            answer = _answer(model, features, screen, interval, explain=False, counted=labelled)
             errors += Errors.of(actual[labelled], answer.predictions[labelled])
             if answer.lower is not None and answer.upper is not None:
                 inside += int(np.count_nonzero((answer.lower <= actual) & (actual <= answer.upper)))
@@ -98,18 +99,16 @@ def _answer(
     explain: bool,
     counted: Mask | None = None,
 ) -> Predictions:
-    X = model.encoding.encode(block, complete=screen.check(block, counted))
-    fitted = model.predictor.predict(X)
-    back = model.spec.target_transform.back
-    answer = Predictions(_finite(back(fitted), screen))
-    if model.never_negative and np.count_nonzero(negative := answer.predictions < 0):
-        _note_negative(model, negative if counted is None else negative & counted, screen)
+    is_complete = screen.check(block, counted)
+    X = model.encoding.encode(block, complete=is_complete)
+    scores = model.predictor.apply(X)
+    answer = Predictions(_finite(model.output.apply(scores), screen))
+    if model.never_negative:
+        _note_negative(model, answer.predictions, counted, screen)
     if interval is not None:
-        margin, answer.interval_method = interval_margin(
-            model.predictor, model.calibration, X, fitted, interval
-        )
-        answer.lower = _finite(back(fitted - margin), screen)
-        answer.upper = _finite(back(fitted + margin), screen)
+        lower, upper, answer.interval_method = model.interval(X, scores, interval)
+        answer.lower = _finite(lower, screen)
+        answer.upper = _finite(upper, screen)
     if explain:
         answer.baseline, parts = explain_rows(model, X, screen.offset)
         answer.contributions = _finite(parts, screen)
@@ -128,8 +127,12 @@ def _finite(values: Floats, screen: Screen) -> Floats:
     return values
 
 
-def _note_negative(model: Model, negative: Mask, screen: Screen) -> None:
-    if len(rows := negative.nonzero()[0]):
+def _note_negative(model: Model, predictions: Floats, counted: Mask | None, screen: Screen) -> None:
+    negative = predictions < 0
+    if counted is not None:
+        negative &= counted
+    [rows] = negative.nonzero()
+    if len(rows):
         name = model.target.name
         message = (
             f"{name!r} was never negative in training, but is predicted to be; check the row, or "
@@ -141,7 +144,8 @@ def _note_negative(model: Model, negative: Mask, screen: Screen) -> None:
 def _labelled(model: Model, actual: Floats, screen: Screen) -> Mask:
     gaps = np.isnan(actual)
     name = model.target.name
-    if len(rows := gaps.nonzero()[0]):
+    [rows] = gaps.nonzero()
+    if len(rows):
         screen.note("rows_dropped", name, rows, f"Rows with no {name!r} are not scored.")
     return ~gaps
 

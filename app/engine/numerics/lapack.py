@@ -9,7 +9,9 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numba.extending import get_cython_function_address
+
+# Not from the submodule, whose import can deadlock with another thread's import of Numba.
+from numba import extending
 from scipy.linalg import LinAlgError, solveh_banded
 
 from app.engine.base import Floats, Integers
@@ -127,7 +129,7 @@ def _call(library: str, name: str, *arguments: _Argument) -> None:
 
 @cache
 def _routine(library: str, name: str, arity: int) -> Callable[..., None]:
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+    address = extending.get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     pointers = [ctypes.c_void_p] * arity
     prototype = ctypes.CFUNCTYPE(None, *pointers)
     return prototype(address)

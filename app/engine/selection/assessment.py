@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from app.engine.base import Floats, Integers
+from app.engine.base import Floats, Integers, Mask
 from app.engine.data.rows import Rows
 from app.engine.data.source import Batch
-from app.engine.families.estimator import Predictor
-from app.engine.metrics import Errors
 from app.engine.monitor import Monitor
 from app.engine.numerics.parallel import spread
+from app.engine.objectives.metrics import Errors
+from app.engine.steps.pipeline import Pipeline
 
 # A fold's wild extrapolation is reported as a huge error instead of failing the job.
-_LARGEST_PREDICTION = 1e140
+LARGEST_PREDICTION = 1e140
 
 
 @dataclass(frozen=True)
@@ -31,41 +31,48 @@ class Assessment:
 
 
 def assess(
-    predictor: Predictor,
+    predictor: Pipeline,
     rows: Rows,
     sampled: Integers,
     monitor: Monitor,
     known: Floats | None = None,
 ) -> Assessment:
-    """`known` are the predictions for these rows, where the solver already has them."""
+    """`known` is what the predictor gives for these rows, where the solver already has it."""
     if known is None:
-        work = partial(_assess_run, predictor, rows, sampled, monitor)
-        return sum(spread(work, rows.block_runs()), Assessment())
+        work = partial(_assess_task, predictor, rows, sampled, monitor)
+        return sum(spread(work, rows.tasks()), Assessment())
     total = Assessment()
     start = 0
     for batch in rows.batches():
-        end = start + len(batch.actual)
-        total = total + _assess_batch(batch, known[start:end], rows, sampled)
-        start = end
+        total += _assess_batch(batch, known[start : start + len(batch)], rows, sampled)
+        start += len(batch)
     return total
 
 
-def _assess_run(
-    predictor: Predictor, rows: Rows, sampled: Integers, monitor: Monitor, indices: range
+def _assess_task(
+    predictor: Pipeline, rows: Rows, sampled: Integers, monitor: Monitor, indices: range
 ) -> Assessment:
     total = Assessment()
     for batch in rows.batches(indices):
         monitor.advance()
-        total += _assess_batch(batch, predictor.predict(rows.encode(batch)[0]), rows, sampled)
+        scores = predictor.apply(rows.encoded(batch).inputs)
+        total += _assess_batch(batch, scores, rows, sampled)
     return total
 
 
-def _assess_batch(batch: Batch, fitted: Floats, rows: Rows, sampled: Integers) -> Assessment:
-    predicted = rows.source.transform.back(fitted.astype(np.float64, copy=False))
-    predicted = np.fmax(np.fmin(predicted, _LARGEST_PREDICTION), -_LARGEST_PREDICTION)
-    numbers = batch.row_numbers
-    start, end = np.searchsorted(sampled, [numbers[0], numbers[-1] + 1])
-    places = np.searchsorted(numbers, sampled[start:end])
-    places = places[numbers[places] == sampled[start:end]]
-    kept = dict(zip(numbers[places].tolist(), predicted[places].tolist(), strict=True))
-    return Assessment(Errors.of(batch.actual, predicted), kept)
+def _assess_batch(batch: Batch, scores: Floats, rows: Rows, sampled: Integers) -> Assessment:
+    predicted = rows.source.target.output.apply(scores + batch.offset)
+    # Unlike `clip`, these also replace NaN.
+    predicted = np.fmax(np.fmin(predicted, LARGEST_PREDICTION), -LARGEST_PREDICTION)
+    places = _places_of(sampled, batch.row_numbers)
+    kept = zip(batch.row_numbers[places].tolist(), predicted[places].tolist(), strict=True)
+    return Assessment(Errors.of(batch.actual, predicted), dict(kept))
+
+
+def _places_of(wanted: Integers, numbers: Integers) -> Integers:
+    """Where those of `wanted` that are among `numbers` stand there. Both are in rising order."""
+    start, end = np.searchsorted(wanted, [numbers[0], numbers[-1] + 1])
+    in_range = wanted[start:end]
+    places = np.searchsorted(numbers, in_range)
+    is_found: Mask = numbers[places] == in_range
+    return places[is_found]

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from app.engine.data.table import ColumnProfile, TableProfile
 from app.engine.data.tallies import MAX_DATE_TERMS, MAX_LEVELS
+from app.engine.data.target import Target
 from app.engine.families.estimator import Shape
+from app.engine.objectives.objective import Objective, SquaredError
 from app.engine.selection.columns import Columns
 from app.engine.selection.recipe import Recipe
 from app.engine.selection.search import Candidate, expand_grid
@@ -16,13 +18,18 @@ MAX_FITS = 10_000
 MAX_WIDTH = 5_000
 # Below this, the first periods of a time split are too short to learn from.
 MIN_ROWS_PER_PERIOD = 4
+# On fewer rows, a hold-out would be a single one.
+MIN_ROWS_TO_HOLD_OUT = 10
+# The profile does not count the values of number codes, so they are taken to be at most this many.
+ASSUMED_CODES = 50
 
 
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
     """With names as the table spells them, and its features and validation filled in."""
-    target: ColumnProfile
+    target: Target
+    target_profile: ColumnProfile
     features: Sequence[ColumnProfile]
     validation: Validation
     candidates: Sequence[Candidate]
@@ -64,14 +71,18 @@ def plan(recipe: Recipe, profile: TableProfile) -> Plan:
     validation = recipe.validation or _default_validation(recipe, features, candidates, rows)
     validation = validation.resolve(rows, columns.name_of)
     _check_key_column(validation, columns, target)
+    objective = SquaredError()
+    _check_objective(candidates, objective)
+    scale = recipe.target_transform.scale_for(target.min or 0.0, target.mean or 0.0)
     settled = Plan(
-        recipe.replace(features=[column.name for column in features], validation=validation),
-        target,
-        features,
-        validation,
-        candidates,
-        _shape(recipe, features, candidates, validation, rows),
-        [*notices, *_dropped_rows(target)],
+        recipe=recipe.replace(features=[column.name for column in features], validation=validation),
+        target=Target(target.name, scale, objective),
+        target_profile=target,
+        features=features,
+        validation=validation,
+        candidates=candidates,
+        shape=_shape(recipe, features, candidates, validation, rows),
+        notices=[*notices, *_dropped_rows(target)],
     )
     settled.check(settled.shape.width)
     return settled
@@ -90,6 +101,16 @@ def _check_enough(rows: int, target: ColumnProfile) -> None:
         )
 
 
+def _check_objective(candidates: Sequence[Candidate], objective: Objective) -> None:
+    for candidate in candidates:
+        if not candidate.estimator.takes(objective):
+            family = type(candidate.estimator).__name__
+            raise InvalidInput(
+                "unsupported_objective",
+                f"{family} cannot minimise {type(objective).__name__}; choose another family.",
+            )
+
+
 def _tunes(candidates: Sequence[Candidate]) -> bool:
     return any(candidate.params or candidate.estimator.tunes for candidate in candidates)
 
@@ -100,15 +121,18 @@ def _default_validation(
     date = next((c.name for c in features if c.type == "date" and c.unique), None)
     nested: Validation = KFold()
     if date is not None and rows >= 2 * MIN_ROWS_PER_PERIOD:
-        nested = Time(column=date, folds=min(5, rows // MIN_ROWS_PER_PERIOD - 1))
+        usual = Time(column=date)
+        periods = rows // MIN_ROWS_PER_PERIOD
+        nested = usual.replace(folds=min(usual.folds, periods - 1))
     shape = _shape(recipe, features, candidates, nested, rows)
-    if _tunes(candidates) and rows >= 10 and any(c.estimator.is_costly(shape) for c in candidates):
+    is_costly = any(candidate.estimator.is_costly(shape) for candidate in candidates)
+    if is_costly and _tunes(candidates) and rows >= MIN_ROWS_TO_HOLD_OUT:
         return Holdout(refit=True, latest=date, shuffle=date is None)
     return nested
 
 
 def _check_key_column(validation: Validation, columns: Columns, target: ColumnProfile) -> None:
-    """What the profile already shows; dealing the rows finds the rest."""
+    """What the profile already shows; splitting the rows finds the rest."""
     if validation.key_column is None:
         return
     column = columns.by_name[validation.key_column]
@@ -139,6 +163,7 @@ def _shape(
         continuous=coded.count(False),
         parts=len({*served, *(part for fold in folds for part in fold.held)}),
         fits=len(candidates) * (len(folds) + 1),
+        features=[column.name for column in features],
     )
 
 
@@ -147,7 +172,7 @@ def _width(column: ColumnProfile, coded: bool, rows: int) -> int:
     if not coded:
         return MAX_DATE_TERMS if column.type == "date" else 1
     if column.distinct is None:  # number codes, which the profile does not count
-        return int(min((column.max or 0) - (column.min or 0), rows, MAX_LEVELS // 5))
+        return int(min((column.max or 0) - (column.min or 0), rows, ASSUMED_CODES))
     return min(column.distinct - 1, MAX_LEVELS) + bool(column.missing)
 
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
+from app.engine.auto.spec import AnyEstimator
 from app.engine.base import Spec
 from app.engine.data.target import TargetTransform
 from app.engine.families.linear.spec import Linear
-from app.engine.families.registry import AnyEstimator
 from app.engine.selection.validation import Validation
 
 Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
@@ -23,7 +23,10 @@ class Recipe(Spec):
     categorical: list[str] = []
     """Number or text columns whose values are names of categories."""
     target_transform: TargetTransform = TargetTransform.NONE
-    """`log` fits the target's logarithm. Answers stay in the target's units."""
+    """`log` fits the target's logarithm, and `shifted_log` first makes the target positive.
+
+    Answers stay in the target's units.
+    """
     estimator: AnyEstimator = Linear()
     validation: Validation | None = None
     """By default five shuffled folds, or folds in time where each row has its own date."""

@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
+from app.engine.auto.spec import AnyEstimator
+from app.engine.budget import UNLIMITED, Budget
 from app.engine.data.rows import Rows
-from app.engine.families.cross_validation import Outcome, best_of, cross_validate
 from app.engine.families.estimator import Estimator, Trial, Tuned
-from app.engine.families.registry import AnyEstimator
 from app.engine.monitor import Monitor
 from app.engine.numerics.parallel import spread
+from app.engine.selection.cross_validation import best_of, cross_validate
 from app.errors import FitFailed, InvalidInput
 
 MAX_TRIALS = 1000
+# For the progress bar: where trials tune, that takes longer than scoring them.
+TUNING_PROGRESS = 0.7
 
 _ESTIMATOR: TypeAdapter[Estimator] = TypeAdapter(AnyEstimator)
 
@@ -42,7 +45,8 @@ def expand_grid(estimator: Estimator, grid: Mapping[str, Sequence[JsonValue]]) -
     """One candidate for each combination; with no grid, the estimator alone."""
     if not grid:
         return [Candidate({}, estimator)]
-    if (trials := math.prod(map(len, grid.values()))) > MAX_TRIALS:
+    trials = math.prod(map(len, grid.values()))
+    if trials > MAX_TRIALS:
         raise InvalidInput(
             "too_many_trials",
             f"The search has {trials:,} trials, over the limit of {MAX_TRIALS:,}; list fewer.",
@@ -52,33 +56,34 @@ def expand_grid(estimator: Estimator, grid: Mapping[str, Sequence[JsonValue]]) -
     return [Candidate(params, _with(options, params)) for params in combinations]
 
 
-def choose(candidates: Sequence[Candidate], rows: Rows, monitor: Monitor) -> Tuned[Estimator]:
-    """Make every choice, searched or left out, from these rows alone."""
+def choose(
+    candidates: Sequence[Candidate], rows: Rows, monitor: Monitor, budget: Budget
+) -> Tuned[Estimator]:
+    """Make every choice, searched or left out, from these rows alone. A grid has no time limit."""
     if not candidates[0].params:
-        return candidates[0].estimator.tune(rows, monitor)
+        return candidates[0].estimator.tune(rows, monitor, budget)
     estimators = [candidate.estimator for candidate in candidates]
-    tuning = 0.7 if any(estimator.tunes for estimator in estimators) else 0.0
-    tuned = list(spread(partial(_tune, rows, monitor, tuning / len(estimators)), estimators))
+    share = TUNING_PROGRESS if any(estimator.tunes for estimator in estimators) else 0.0
+    tuned = list(spread(partial(_tune, rows, monitor, share / len(estimators)), estimators))
     viable = [each for each in tuned if isinstance(each, Estimator)]
-    errors = iter(cross_validate(viable, rows, monitor.portion(1 - tuning)))
-    outcomes = [each if isinstance(each, FitFailed) else next(errors) for each in tuned]
-    settled = [t if isinstance(t, Estimator) else e for t, e in zip(tuned, estimators, strict=True)]
-    return Tuned(best_of(settled, outcomes), list(map(_trial, candidates, outcomes)))
+    if not viable:
+        raise next(each for each in tuned if isinstance(each, FitFailed))
+    errors = cross_validate(viable, rows, monitor.portion(1 - share))
+    unlisted = iter(errors)
+    trials = [
+        Trial.of(candidate.params, each if isinstance(each, FitFailed) else next(unlisted))
+        for candidate, each in zip(candidates, tuned, strict=True)
+    ]
+    return Tuned(best_of(viable, errors), trials)
 
 
 def _tune(
-    rows: Rows, monitor: Monitor, weight: float, estimator: Estimator
+    rows: Rows, monitor: Monitor, share: float, estimator: Estimator
 ) -> Estimator | FitFailed:
     try:
-        return estimator.tune(rows, monitor.portion(weight)).estimator
+        return estimator.tune(rows, monitor.portion(share), UNLIMITED).estimator
     except FitFailed as failure:
         return failure
-
-
-def _trial(candidate: Candidate, outcome: Outcome) -> Trial:
-    if isinstance(outcome, FitFailed):
-        return Trial(params=candidate.params, mse=None, error=outcome.detail)
-    return Trial(params=candidate.params, mse=outcome)
 
 
 def _given_options(spec: BaseModel) -> dict[str, Any]:

@@ -17,7 +17,9 @@ _COUNTING_STEP = 2**20
 
 def partition_rows(plan: Plan, table: Table) -> Partition:
     validation = plan.validation
-    labelled = _labelled(table, plan.target.name) if plan.target.missing else slice(None)
+    labelled = (
+        _labelled(table, plan.target_profile.name) if plan.target_profile.missing else slice(None)
+    )
     keys = _keys(plan, table, labelled)
     rng = np.random.default_rng(plan.recipe.seed)
     parts = validation.assign_parts(plan.shape.rows, keys, plan.tunes, rng)
@@ -29,7 +31,7 @@ def partition_rows(plan: Plan, table: Table) -> Partition:
             "invalid_validation",
             f"Column {validation.key_column!r} has too few different values to split by.",
         )
-    if plan.target.missing:
+    if plan.target_profile.missing:
         labelled_parts = parts
         parts = np.full(table.profile.rows, DROPPED, dtype=np.int16)
         parts[labelled] = labelled_parts

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.engine.metrics import Metrics
 from app.engine.model.report import Diagnosis, MetricsPair
+from app.engine.objectives.metrics import Metrics
 from app.engine.trust import advice
 from app.engine.trust.evidence import Evidence
 from app.engine.trust.leaks import Leak

@@ -9,12 +9,15 @@ from app.engine.base import Floats, Integers
 from app.engine.data.encoding import Encoding
 from app.engine.data.inputs import DateInput, Input, NumberInput
 from app.engine.data.rows import Rows
+from app.engine.data.target import TargetScale
 from app.engine.model.sample import Sample
 from app.engine.selection.assessment import Assessment
 from app.engine.selection.recipe import Recipe
 
 # As a share of the target's variance.
 LEAST_ERROR = 1e-6
+# Stands for the logarithm of a prediction that underflowed to zero.
+LOWEST_LOGARITHM = -1e3
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Evidence:
     """Targets and predictions here are on the scale that was fitted."""
 
     spec: Recipe
+    scale: TargetScale
     encoding: Encoding
     sample: Sample
     tuned: bool
@@ -38,7 +42,7 @@ class Evidence:
 
     @cached_property
     def y(self) -> Floats:
-        return self.spec.target_transform.forward(self.sample.actual)
+        return self.scale.forward(self.sample.actual)
 
     @cached_property
     def fitted(self) -> Floats:
@@ -76,8 +80,8 @@ class Evidence:
         return self.feature_of(term).column.name
 
     def _on_fitted_scale(self, predictions: Floats) -> Floats:
-        fitted = self.spec.target_transform.forward(predictions)
-        return np.nan_to_num(fitted, nan=np.nan, neginf=-1e3)  # the log of an underflow
+        fitted = self.scale.forward(predictions)
+        return np.nan_to_num(fitted, nan=np.nan, neginf=LOWEST_LOGARITHM)
 
 
 def comparable_folds(served: Rows) -> list[int]:
@@ -91,7 +95,7 @@ def comparable_folds(served: Rows) -> list[int]:
         index
         for index, fold in enumerate(folds)
         if source.partition.count(fold.train) >= len(served) // 2
-        and _cycles(source.encoding(fold.train)[0]) == _cycles(served.encoding)
+        and _cycles(Rows.of(source, fold.train).encoding) == _cycles(served.encoding)
     ]
     return alike or [len(folds) - 1]
 
@@ -121,14 +125,6 @@ def ranks(values: Floats) -> Floats:
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     middles: Floats = (np.cumsum(counts) - counts / 2) / len(values)
     return middles[places]
-
-
-def standardised(columns: Floats) -> Floats:
-    """Constant columns become zeros."""
-    centred = columns - columns[0]
-    centred -= centred.mean(axis=0)
-    scale = np.sqrt(np.square(centred).mean(axis=0))
-    return centred / np.where(scale > 0, scale, 1)  # type: ignore[no-any-return]
 
 
 def chance_of(statistic: float, degrees: int) -> float:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.base import Floats, Integers, Mask
-from app.engine.trust.evidence import ranks, standardised
+from app.engine.numerics.standardising import standardised
+from app.engine.trust.evidence import ranks
 
 # On fewer rows, a few columns can match the target by chance.
 MIN_ROWS = 20

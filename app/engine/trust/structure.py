@@ -13,12 +13,12 @@ import numpy as np
 
 from app.engine.base import Floats, Integers
 from app.engine.data.tallies import MAX_LEVELS
+from app.engine.numerics.standardising import standardised
 from app.engine.trust.evidence import (
     Evidence,
     chance_of,
     quantile_bins,
     ranks,
-    standardised,
     variance_of_sums,
 )
 

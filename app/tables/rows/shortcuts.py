@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from app.engine.base import Floats
 from app.engine.data.table import Block, ColumnSchema, Labels
 from app.errors import InvalidInput
+from app.tables import matching
 from app.tables.limits import MAX_CELL_CHARACTERS
-from app.tables.rows import matching
 from app.tables.rows.number_lists import MatrixDecoder, to_floats, unless_infinite
 from app.tables.values import spelling
 from app.tables.values.cells import (

@@ -11,10 +11,10 @@ from app.engine.base import Floats
 from app.engine.data.encoding import split_columns
 from app.engine.data.table import ColumnSchema, Labels, Table
 from app.errors import InvalidInput
+from app.tables import matching
 from app.tables.formats.detection import open_sheet
 from app.tables.layout.totals import Totals
 from app.tables.options import ReadOptions
-from app.tables.rows import matching
 from app.tables.schema.style import file_style
 from app.tables.schema.survey import ColumnSurvey, Survey
 from app.tables.sheet import Chunk, Expected, empty_table

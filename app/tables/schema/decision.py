@@ -5,8 +5,8 @@ failing those by the file's other columns.
 """
 
 from app.engine.data.table import ColumnSchema
+from app.tables.matching import positions
 from app.tables.options import ReadOptions
-from app.tables.rows.matching import positions
 from app.tables.schema.column_type import holds_codes, holds_dates, holds_numbers, own_unit
 from app.tables.schema.date_order import needs_order, own_order
 from app.tables.schema.decimal_mark import is_grouped, own_mark

@@ -124,18 +124,22 @@ def test_every_way_agrees(server, models, table, unknown):
     if "day" in features:
         sender.upload_options["date_format"] = "%d/%m/%Y"
     outcomes = sender.outcomes()
-    if "german" in features and any("1.234" in row for row in rows):
-        del outcomes["xlsx"]  # See the next test.
     if "german" in features and any(cell in TWO_READINGS for row in rows for cell in row):
-        outcomes.pop("dataset", None)
+        outcomes.pop("dataset", None)  # See the next test.
     agreed(outcomes)
 
 
-@pytest.mark.xfail(reason="They make a number of 1.234 before the model's mark is known.")
-@pytest.mark.parametrize("way", ["xlsx", "dataset"])
-def test_the_models_mark_settles_a_lone_thousands_point(server, models, way):
-    sender = Sender(server, models["german", "town"], ["german", "town"], [["1.234", "Lyon"]])
-    assert getattr(sender, way)() == sender.json_objects()
+def test_a_dataset_holds_the_numbers_that_its_upload_read(server, models):
+    """The model's decimal mark settles a lone 1.234, but an upload has no model at hand."""
+
+    def sender(cell):
+        return Sender(server, models["german", "town"], ["german", "town"], [[cell, "Lyon"]])
+
+    lone = sender("1.234")
+    assert lone.xlsx() == lone.json_objects() == sender(1234).json_objects()
+    assert lone.dataset() == sender(1.234).json_objects()
+    lone.upload_options["decimal"] = ","
+    assert lone.dataset() == lone.json_objects()
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from app.engine.auto.blending import blend_weights
-from app.engine.auto.clock import Clock
-from app.engine.auto.relevance import likelihood_gradient
-from app.engine.families.kernel.functions import Kernel
+from app.engine.budget import Budget
+from app.engine.families.registry import FAMILIES
 from tests.engine.building import NO_VALIDATION, fit, matrix_table, predict, table
 
 AUTO = {"kind": "auto", "time_budget": 3600}
@@ -31,7 +30,7 @@ def test_finds_an_interaction_among_idle_columns_and_lists_its_trials():
     model = fit(matrix_table(*draw(200, 0, wave)), estimator=AUTO)
     assert fresh_error(model) < 0.02
     families = {trial.params["family"] for trial in model.search.trials}
-    assert families >= {"mean", "linear", "spline", "kernel_ridge", "mlp"}
+    assert families >= {"mean", *(family().kind for family in FAMILIES)}
 
 
 def test_a_wild_input_and_a_wild_target_spoil_nothing():
@@ -53,7 +52,7 @@ def test_an_exact_line_ends_the_search_and_goes_on_past_the_data():
 def test_a_multiplicative_target_is_learned_as_its_logarithm():
     X, y = draw(150, 0, lambda X: X[:, 0] + X[:, 1])
     members = fit(matrix_table(X, np.exp(y)), estimator=AUTO).spec.estimator.members
-    assert sum(member.weight for member in members if member.target == "log") > 0.5
+    assert sum(member.weight for member in members if member.target_transform == "log") > 0.5
 
 
 def test_pure_noise_shows_no_skill():
@@ -62,38 +61,50 @@ def test_pure_noise_shows_no_skill():
 
 
 def test_there_is_a_model_even_with_no_time_at_all(monkeypatch):
-    monkeypatch.setattr(Clock, "left", 0.0)
+    monkeypatch.setattr(Budget, "seconds_left", 0.0)
     data = matrix_table(*draw(200, 0, lambda X: X[:, 0]))
     assert fit(data, estimator=AUTO).report.metrics.validation.r2 > 0.95
-    members = [{"family": name, "weight": 0.3} for name in ("spline", "kernel_ridge", "mlp")]
+    kinds = ["linear", "kernel_ridge", "mlp"]
+    members = [{"estimator": {"kind": kind}, "weight": 0.3} for kind in kinds]
     model = fit(data, estimator={**AUTO, "members": members}, validation=NO_VALIDATION)
     assert model.report.metrics.train.r2 > 0.5
+
+
+def weights_for(predictions, actual):
+    return blend_weights(predictions, lambda scores: (scores - actual) ** 2)
 
 
 def test_a_blend_takes_errors_that_cancel_and_leaves_the_rest():
     actual, error = np.random.default_rng(0).standard_normal((2, 500))
     predictions = np.array([0 * actual, actual + error / 3, actual - error / 3, error])
-    assert blend_weights(predictions, actual) == pytest.approx([0, 0.5, 0.5, 0])
+    assert weights_for(predictions, actual) == pytest.approx([0, 0.5, 0.5, 0])
 
 
-@pytest.mark.parametrize("name", ["rbf", "matern", "laplace"])
-def test_likelihood_gradients_match_finite_differences(name):
-    kernel = Kernel(name=name)
-    Z, y = draw(30, 0, wave)
+def test_a_member_sent_as_a_request_of_its_own_gives_the_same_model():
+    X, y = draw(150, 0, wave)
+    data = matrix_table(X, np.exp(y))
+    members = fit(data, estimator=AUTO, validation=NO_VALIDATION).spec.estimator.members
+    for member in members:
+        request = member.model_dump(mode="json", exclude={"weight"})
+        alone = fit(data, **request, validation=NO_VALIDATION)
+        blend = fit(data, estimator={**AUTO, "members": [request]}, validation=NO_VALIDATION)
+        difference = predict(alone, X) - predict(blend, X)
+        assert difference.std() < 0.1 * np.exp(y).std()
+    assert members
 
-    def likelihood(logs):
-        scaled = Z * np.exp(logs[:-1])
-        K = kernel.between(scaled, kernel.lift(scaled)) + 0.1 * np.exp(logs[-1]) * np.eye(len(y))
-        return -(len(y) * np.log(y @ np.linalg.solve(K, y)) + np.linalg.slogdet(K)[1]) / 2
 
-    expected = [(likelihood(step) - likelihood(-step)) / 2e-4 for step in 1e-4 * np.eye(6)]
-    assert np.append(*likelihood_gradient(kernel, Z, y, 0.1)) == pytest.approx(expected, abs=1e-5)
+def test_of_very_many_terms_it_keeps_those_that_matter(monkeypatch):
+    monkeypatch.setattr("app.engine.auto.pool.MAX_TERMS", 2)
+    X, y = draw(200, 0, lambda X: X[:, 1] - X[:, 4])
+    model = fit(matrix_table(X, y), estimator=AUTO)
+    assert model.report.metrics.validation.r2 > 0.98
+    assert predict(model, X * [9, 1, 9, 9, 1]).tolist() == predict(model, X).tolist()
 
 
 def test_a_gain_within_the_noise_goes_to_the_mean_and_a_large_one_does_not():
     actual, luck = np.random.default_rng(0).standard_normal((2, 500))
     slight = np.array([0 * actual, 0.1 * luck * np.sign(luck @ actual) + 0.006 * actual])
     assert np.sum((slight[1] - actual) ** 2) < np.sum(actual**2)
-    assert blend_weights(slight, actual).tolist() == [1, 0]
+    assert weights_for(slight, actual).tolist() == [1, 0]
     actual[0] = 100
-    assert blend_weights(np.array([0 * actual, 0.9 * actual]), actual).tolist() == [0, 1]
+    assert weights_for(np.array([0 * actual, 0.9 * actual]), actual).tolist() == [0, 1]

@@ -1,34 +1,39 @@
 """Kernel ridge regression."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
-from itertools import starmap
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from app.engine.base import Floats
+from app.engine.budget import UNLIMITED, Budget
+from app.engine.data.examples import Examples
 from app.engine.data.rows import Rows
-from app.engine.families.estimator import Fit, Shape, Tuned, mean_squared_error
-from app.engine.families.kernel.functions import Kernel
-from app.engine.families.kernel.predictor import KernelSum
-from app.engine.families.kernel.scaling import Scaling
-from app.engine.families.kernel.spec import KernelEstimator
-from app.engine.families.kernel.tuning import Point, Split, descend, pooled, sample_splits
+from app.engine.families.estimator import Fit, Outcome, Shape, Tuned
+from app.engine.families.kernel import sizing
+from app.engine.families.kernel.spec import OVERHEAD, KernelEstimator
+from app.engine.families.kernel.tuning import Point, SampledFold, compass_search, pooled
+from app.engine.families.scaling import Scaling, measure_spread
 from app.engine.monitor import Monitor
+from app.engine.steps.kernel import Kernel, KernelName, KernelSum
 from app.errors import FitFailed, Notice
 
 if TYPE_CHECKING:
     from app.engine.families.kernel.ridge_solver import Solution
 
-EXACT_ROWS = 10_000
-FEWEST_LANDMARKS = 500
-MOST_LANDMARKS = 2_000
-_LANDMARK_WORK = 2e11
+MAX_LANDMARKS = 4_000
 # The values of n·alpha that tuning tries. The largest comes first, to win a tie.
-_SHIFTS = np.logspace(4, -7, 45)
+SHIFTS = np.logspace(4, -7, 45)
+# With learned scales it tries these multiples of their noise, which a sample tends to overstate.
+NOISE_MULTIPLES = np.array([1.0, 0.3])
+# The features of a Nyström pass are made this many at a time: enough for BLAS to run at speed.
+FEATURE_CELLS = 2**20
+# Of the time, what a Nyström pass may take. The solve needs the rest.
+PASS_SHARE = 0.9
 
 
 class KernelRidge(KernelEstimator):
@@ -37,107 +42,144 @@ class KernelRidge(KernelEstimator):
     kind: Literal["kernel_ridge"] = "kernel_ridge"
     alpha: float | None = Field(None, gt=0, le=1e12)
     """Chosen by cross-validation if left out."""
+    landmarks: int | None = Field(None, ge=1, le=MAX_LANDMARKS)
+    """The most rows that the approximation is built on. Left out, larger tables get fewer."""
+
+    @classmethod
+    def candidates(cls, shape: Shape) -> Sequence[Self]:
+        kernels: list[KernelName] = ["matern", "laplace", "rbf"]
+        return [
+            cls(kernel=kernel, scales="learned", scaling="robust", landmarks=MAX_LANDMARKS)
+            for kernel in kernels
+        ]
+
+    @classmethod
+    def warm_up(cls) -> None:
+        super().warm_up()
+        import_module("app.engine.families.kernel.ridge_solver")
 
     @property
     def tunes(self) -> bool:
-        return self.alpha is None or self._lacks_gamma
+        return self.alpha is None or super().tunes
 
-    def tune(self, rows: Rows, monitor: Monitor) -> Tuned[Self]:
+    def tune(self, rows: Rows, monitor: Monitor, budget: Budget) -> Tuned[Self]:
         if not self.tunes:
             return Tuned(self)
-        splits = sample_splits(rows)
-        alphas = np.array([self.alpha]) if self.alpha else _SHIFTS / len(rows)
+        rows = self.prepare(rows)
+        spec = self
+        shifts = SHIFTS
+        if self.scales == "learned":
+            spec, noise = self._with_learned_scales(rows, monitor, budget)
+            shifts = noise * NOISE_MULTIPLES
+        alphas = np.array([self.alpha]) if self.alpha else shifts / rows.total_weight()
+        folds = spec._sampled_folds(rows, budget)
 
         @cache
-        def path(point: Point) -> Floats:
-            kernel = self._with_gamma(point[0], rows)._function
-            return pooled(partial(_path_errors, kernel, alphas), splits, monitor)
+        def errors_by_alpha(point: Point) -> Floats:
+            kernel = spec._with_gamma(point[0], rows)._function
+            return pooled(partial(_path_errors, kernel, alphas), folds, monitor)
 
-        best = descend(lambda point: float(path(point).min()), [self._gamma_axis])
-        alpha = float(alphas[path(best).argmin()])
-        return Tuned(self._with_gamma(best[0], rows).replace(alpha=alpha))
+        best = compass_search(lambda p: float(errors_by_alpha(p).min()), [spec._gamma_axis], budget)
+        alpha = float(alphas[errors_by_alpha(best).argmin()])
+        return Tuned(spec._with_gamma(best[0], rows).replace(alpha=alpha))
 
-    def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
-        scaling = Scaling.of(rows.blocks())
-        sums, errors, fitted = self._solve(rows, scaling, [self], monitor)
-        if not np.isfinite(errors[0]):
+    def fit(self, rows: Rows, monitor: Monitor, budget: Budget, held: Rows | None = None) -> Fit:
+        rows = self.prepare(rows)
+        scaling = self._scaling(rows, measure_spread(rows, monitor))
+        solution = self._solve(rows, scaling, [self], monitor, budget)
+        [train_error] = solution.train_errors
+        if not np.isfinite(train_error):
             raise _unsolvable()
-        predictor = self._predictor(rows, scaling, sums.centres, sums.weights[:, 0])
-        validation = mean_squared_error(predictor, held) if held and monitor.records else None
-        monitor.record(float(errors[0]) * scaling.target_variance, validation)
+        sums = solution.sums
+        predictor = self._pipeline(rows, scaling, sums.centres, sums.weights[:, 0])
+        held_error = held.error_of(predictor) if held and monitor.records else None
+        monitor.record(float(train_error) * scaling.target_sd**2, held_error)
         monitor.advance(1.0)
-        if fitted is None:
-            return Fit(predictor, [_approximated(len(rows), len(sums.centres))])
-        return Fit(predictor, fitted=scaling.restore(fitted[:, 0]))
+        if solution.fitted is None:
+            return Fit(predictor, [_approximated(solution)])
+        return Fit(predictor, fitted=scaling.restore(solution.fitted[:, 0]))
 
     @classmethod
     def held_out_errors(
         cls, candidates: Sequence[Self], train: Rows, held: Rows, monitor: Monitor
-    ) -> list[float | FitFailed]:
-        """Candidates with one kernel share its matrix and one factorisation."""
-        scaling = Scaling.of(train.blocks())
-        errors = dict[Self, float]()
-        for kernel in dict.fromkeys(candidate._function for candidate in candidates):
-            alike = [candidate for candidate in candidates if candidate._function == kernel]
-            step = monitor.portion(len(alike) / len(candidates))
-            solution = alike[0]._solve(train, scaling, alike, step)
-            errors.update(zip(alike, _errors(solution.sums, scaling, held), strict=True))
+    ) -> list[Outcome]:
+        """Candidates that differ only in alpha share one matrix and one factorisation."""
+        alike: dict[str, list[int]] = defaultdict(list)
+        for index, candidate in enumerate(candidates):
+            alike[candidate.model_dump_json(exclude={"alpha"})].append(index)
+        errors = np.empty(len(candidates))
+        for indices in alike.values():
+            specs = [candidates[index] for index in indices]
+            step = monitor.portion(len(specs) / len(candidates))
+            rows = specs[0].prepare(train)
+            scaling = specs[0]._scaling(rows, measure_spread(rows, step))
+            solution = specs[0]._solve(rows, scaling, specs, step, UNLIMITED)
+            errors[indices] = _mean_errors(solution.sums, scaling, held.seen_as(rows))
             step.advance(1.0)
-        return [errors[each] if np.isfinite(errors[each]) else _unsolvable() for each in candidates]
-
-    @classmethod
-    def warm_up(cls) -> None:
-        import_module("app.engine.families.kernel.ridge_solver")
+        return [float(error) if np.isfinite(error) else _unsolvable() for error in errors]
 
     def _work(self, shape: Shape) -> float:
-        if shape.rows <= EXACT_ROWS:
-            return shape.rows**2 * (shape.rows / 3 + shape.width) + 1e6
-        landmarks = landmark_count(shape.rows)
+        if shape.rows <= sizing.EXACT_ROWS:
+            return shape.rows**2 * (shape.rows / 3 + shape.width) + OVERHEAD
+        landmarks = self._most_landmarks(shape.rows)
         return 2.0 * shape.rows * landmarks * (landmarks + shape.width)
 
+    def _most_landmarks(self, rows: int) -> int:
+        return self.landmarks or sizing.default_landmarks(rows)
+
     def _solve(
-        self, rows: Rows, scaling: Scaling, alike: Sequence[Self], monitor: Monitor
+        self, rows: Rows, scaling: Scaling, alike: Sequence[Self], monitor: Monitor, budget: Budget
     ) -> "Solution":
         from app.engine.families.kernel.ridge_solver import exact, nystrom
 
         monitor.advance()
-        shifts = len(rows) * np.array([candidate.alpha for candidate in alike])
-        if len(rows) <= EXACT_ROWS:
-            return exact(self._function, *scaling.apply(*rows.arrays()), shifts)
-        landmarks, _ = scaling.apply(*rows.sample(landmark_count(len(rows))))
-        blocks = starmap(scaling.apply, rows.blocks())
-        return nystrom(
-            self._function,
-            landmarks,
-            blocks,
-            shifts,
-            lambda done: monitor.advance(done / len(rows)),
-        )
+        shifts = scaling.total_weight * np.array([candidate.alpha for candidate in alike])
+        width = len(rows.terms)
+        # Held rows are a fifth of the table and training rows all of it, so half is typical.
+        size = sizing.Size(len(rows), width, predicted_rows=rows.source.table_rows / 2)
+        count = size.landmarks(self._most_landmarks(len(rows)), budget.operations_left)
+        scaled = map(scaling.apply, rows.examples())
+        if count is None:
+            examples = Examples.joined(scaled, len(rows), width, np.float64)
+            return exact(self._function, examples, shifts)
+        landmarks = scaling.apply(rows.sample(count)).inputs
+        pieces = _pieces(scaled, count, len(rows), monitor)
+        in_time = budget.share(PASS_SHARE).while_time_lasts(pieces)
+        return nystrom(self._function, landmarks, in_time, shifts)
 
 
-def landmark_count(rows: int) -> int:
-    """A pass costs rows × landmarks², so larger tables get fewer."""
-    return int(np.clip(np.sqrt(_LANDMARK_WORK / rows), FEWEST_LANDMARKS, MOST_LANDMARKS))
+def _pieces(
+    scaled: Iterator[Examples], landmarks: int, rows: int, monitor: Monitor
+) -> Iterator[Examples]:
+    done = 0
+    for examples in scaled:
+        for piece in examples.split(landmarks, FEATURE_CELLS):
+            yield piece
+            done += len(piece)
+            monitor.advance(done / rows)
 
 
-def _path_errors(kernel: Kernel, alphas: Floats, split: Split) -> Floats:
+def _path_errors(kernel: Kernel, alphas: Floats, fold: SampledFold) -> Floats:
     from app.engine.families.kernel.ridge_solver import exact, is_low_rank, nystrom
 
     # n·alpha is the ratio of noise to signal, which a sample shares with the whole.
-    Z = split.Z
-    y = split.y
-    shifts = split.rows * alphas
-    low_rank = is_low_rank(kernel, Z)
-    solution = nystrom(kernel, Z, [(Z, y)], shifts) if low_rank else exact(kernel, Z, y, shifts)
-    return split.squared_errors(solution.sums.predict(split.held_Z))
+    shifts = fold.total_weight * alphas
+    Z = fold.train.inputs
+    if is_low_rank(kernel, Z):
+        solution = nystrom(kernel, Z, [fold.train], shifts)
+    else:
+        solution = exact(kernel, fold.train, shifts)
+    return fold.total_error(solution.sums.apply(fold.held.inputs).T)
 
 
-def _errors(sums: KernelSum, scaling: Scaling, held: Rows) -> list[float]:
+def _mean_errors(sums: KernelSum, scaling: Scaling, held: Rows) -> Floats:
     totals = np.zeros(sums.weights.shape[1])
-    for X, y in held.blocks():
-        predictions = scaling.restore(sums.predict(scaling.apply(X, y)[0]))
-        totals += np.sum((predictions - y[:, None]) ** 2, axis=0)
-    return [float(total) / len(held) for total in totals]
+    weight = 0.0
+    for examples in held.examples():
+        scores = scaling.restore(sums.apply(scaling.apply(examples).inputs))
+        totals += examples.errors(held.objective, scores.T).sum(axis=1)
+        weight += examples.total_weight
+    return totals / weight
 
 
 def _unsolvable() -> FitFailed:
@@ -147,9 +189,10 @@ def _unsolvable() -> FitFailed:
     )
 
 
-def _approximated(rows: int, landmarks: int) -> Notice:
+def _approximated(solution: "Solution") -> Notice:
     return Notice(
         code="approximated",
-        message=f"Kernel ridge is exact up to {EXACT_ROWS:,} rows. All {rows:,} rows were fitted, "
-        f"through a Nyström approximation with {landmarks:,} landmarks.",
+        message=f"Kernel ridge is exact up to {sizing.EXACT_ROWS:,} rows. It fitted "
+        f"{solution.rows:,} rows through a Nyström approximation with "
+        f"{len(solution.sums.centres):,} landmarks.",
     )

@@ -1,6 +1,6 @@
 """Epsilon-SVR by decomposition: SMO on a working set, then one update of every residual.
 
-The dual is: minimise ½βᵀKβ − yᵀβ + epsilon·‖β‖₁ subject to Σβ = 0 and |β| ≤ C. Pairs are
+The dual is: minimise ½βᵀKβ − yᵀβ + epsilon·‖β‖₁ subject to Σβ = 0 and |β| ≤ C·weight. Pairs are
 chosen to second order (Fan, Chen and Lin, 2005). The only kernel values kept are those within
 the working set: computing the others again is as fast as fetching them from memory.
 """
@@ -10,58 +10,69 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.engine.base import Floats, Integers
+from app.engine.data.examples import Examples
 from app.engine.families.kernel import smo_loops
-from app.engine.families.kernel.functions import Kernel
-from app.engine.families.kernel.smo_loops import TILE
+from app.engine.families.kernel.smo_loops import KERNEL_CODES, TILE, WORKING_ROWS
+from app.engine.steps.kernel import Kernel
 from app.errors import FitFailed
 
-WORKING_ROWS = 1_024
-# A round ends once it has cut the violation to this share.
-_ROUND_GOAL = 0.1
-_STEPS_PER_ROW = 20
+# A round ends once it has cut the violation to this share, or after this many steps a row.
+ROUND_GOAL = 0.1
+STEPS_PER_ROW = 20
 # In single precision, larger kernel values would drown a standardised residual.
-_LARGEST_KERNEL_VALUE = 1e12
+LARGEST_KERNEL_VALUE = 1e12
+# In operations: a kernel value, for each term and besides; and a step, for each row and besides.
+VALUE_COST_PER_TERM = 3
+VALUE_COST = 20
+STEP_COST_PER_ROW = 20
+STEP_COST = 2_000
 
 
 class Dual:
-    """The state of one solve. `watched` rows get residuals too, but no part in the fit."""
+    """The state of one solve. `watched` rows get scores too, but no part in the fit."""
 
     def __init__(
-        self,
-        kernel: Kernel,
-        train: tuple[Floats, Floats],
-        watched: tuple[Floats, Floats],
-        C: float,
-        epsilon: float,
+        self, kernel: Kernel, train: Examples, watched: Examples, C: float, epsilon: float
     ) -> None:
-        _check_range(kernel, train[0])
-        self.beta = np.zeros(len(train[1]))
+        _check_range(kernel, train.inputs)
+        self.beta = np.zeros(len(train))
         self.work = 0.0
         """Roughly how many operations have been spent."""
-        self._form = (0 if kernel.radial else kernel.degree, float(kernel.name == "polynomial"))
-        self._Z, self._tiles = _lay_out(np.vstack([train[0], watched[0]]) * np.sqrt(kernel.gamma))
-        self._residuals = np.concatenate([train[1], watched[1]])
-        self._box = float(C), float(epsilon)
+        self._kernel = KERNEL_CODES[kernel.name], kernel.degree
+        inputs = np.vstack([train.inputs, watched.inputs]) * np.sqrt(kernel.gamma)
+        self._Z, self._tiles = _lay_out(inputs)
+        self._targets = np.concatenate([train.net_target, watched.net_target])
+        self._residuals = self._targets.copy()
+        self._bounds = C * train.weight
+        self._epsilon = float(epsilon)
         self._newest: Integers = np.arange(0)
         self._measure()
 
     def rounds(self, tolerance: float, work: float) -> Iterator[None]:
         """Improve the solution, at least once, until it is optimal or the work is spent."""
         while True:
-            self._optimise(self._working_set(), max(tolerance / 2, _ROUND_GOAL * self.violation))
+            goal = max(tolerance / 2, ROUND_GOAL * self.violation)
+            self._optimise(self._working_set(), goal)
             self._measure()
             yield
             if self.violation < tolerance or self.work > work:
                 return
 
-    def residuals(self) -> list[Floats]:
-        """Those of the training rows and those of the watched rows."""
-        return np.split(self._residuals - self.bias, [len(self.beta)])
+    @property
+    def train_scores(self) -> Floats:
+        return self._scores()[: len(self.beta)]
+
+    @property
+    def watched_scores(self) -> Floats:
+        return self._scores()[len(self.beta) :]
+
+    def _scores(self) -> Floats:
+        return np.asarray(self._targets - self._residuals + self.bias)
 
     def _measure(self) -> None:
         """At the optimum no row's `rise` is above any row's `fall`, and the bias lies between."""
         residuals = self._residuals[: len(self.beta)]
-        rise, fall = smo_loops.offsets(self.beta, *self._box)
+        rise, fall = smo_loops.tube_offsets(self.beta, self._bounds, self._epsilon)
         self._rise = residuals + rise
         self._fall = residuals + fall
         top = float(self._rise.max())
@@ -80,22 +91,28 @@ class Dual:
         self._fall[kept] = np.inf
         rising = np.argpartition(self._rise, -count)[-count:]
         self._fall[rising] = np.inf
-        self._newest = np.concatenate([rising, np.argpartition(self._fall, count)[:count]])
+        falling = np.argpartition(self._fall, count)[:count]
+        self._newest = np.concatenate([rising, falling])
         return np.union1d(kept, self._newest)
 
-    def _optimise(self, rows: Integers, gap: float) -> None:
+    def _optimise(self, rows: Integers, goal: float) -> None:
         Z = self._Z[rows]
         beta = self.beta[rows]
-        K = smo_loops.kernel_matrix(Z, self._form)
+        K = smo_loops.kernel_matrix(Z, self._kernel)
         residuals = (self._residuals[rows] - self.bias).astype(np.float32)
-        limit = _STEPS_PER_ROW * WORKING_ROWS
-        count = smo_loops.optimise_pairs(K, beta, residuals, *self._box, gap, limit)
-        steps = beta - self.beta[rows]
-        moved = np.flatnonzero(steps)
-        smo_loops.subtract_rows(self._residuals, self._tiles, Z[moved], steps[moved], self._form)
+        most_steps = STEPS_PER_ROW * WORKING_ROWS
+        steps = smo_loops.optimise_pairs(
+            K, beta, residuals, self._bounds[rows], self._epsilon, goal, most_steps
+        )
+        changes = beta - self.beta[rows]
+        moved = np.flatnonzero(changes)
+        smo_loops.subtract_rows(
+            self._residuals, self._tiles, Z[moved], changes[moved], self._kernel
+        )
         self.beta[rows] = beta
         values = K.size + len(moved) * len(self._Z)
-        self.work += values * (3 * Z.shape[1] + 20) + count * 20 * (len(rows) + 100)
+        self.work += values * (VALUE_COST_PER_TERM * Z.shape[1] + VALUE_COST)
+        self.work += steps * (STEP_COST_PER_ROW * len(rows) + STEP_COST)
 
 
 def _lay_out(Z: Floats) -> tuple[Floats, Floats]:
@@ -107,7 +124,7 @@ def _lay_out(Z: Floats) -> tuple[Floats, Floats]:
 
 
 def _check_range(kernel: Kernel, Z: Floats) -> None:
-    if not kernel.diagonal(Z).max() < _LARGEST_KERNEL_VALUE:
+    if not kernel.diagonal(Z).max() < LARGEST_KERNEL_VALUE:
         raise FitFailed(
             "diverged", "The polynomial kernel's values are too large; lower gamma or degree."
         )

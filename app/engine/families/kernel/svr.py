@@ -1,41 +1,51 @@
 """Support vector regression."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from app.engine.base import Floats
+from app.engine.budget import Budget
+from app.engine.data.examples import Examples
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Fit, Shape, Tuned
-from app.engine.families.kernel.scaling import Scaling
-from app.engine.families.kernel.spec import KernelEstimator
+from app.engine.families.kernel.spec import OVERHEAD, KernelEstimator
 from app.engine.families.kernel.tuning import (
     FIXED,
+    USUAL_EVALUATIONS,
     Axis,
     Point,
-    Split,
-    descend,
+    SampledFold,
+    compass_search,
     pooled,
-    sample_splits,
 )
+from app.engine.families.sampling import FEWEST_ROWS, sampling_notices
+from app.engine.families.scaling import Scaling, measure_spread
 from app.engine.monitor import Monitor
 from app.errors import FitFailed, Notice
 
 if TYPE_CHECKING:
     from app.engine.families.kernel.smo import Dual
 
+# The work grows with the square of the rows, and past these it would take hours.
 MAX_ROWS = 100_000
 MAX_CELLS = 2**23
 MAX_WATCHED_ROWS = 10_000
+# In standard deviations of the target, as in LIBSVM. Tuning only compares, so it needs less.
 TOLERANCE = 1e-3
+TUNING_TOLERANCE = 0.02
 # Operations after which a fit stops short: a few minutes, and a fraction of a second in tuning.
 WORK_LIMIT = 1e13
-_TUNING_WORK_LIMIT = 1e10
-_TUNING_TOLERANCE = 0.02
+TUNING_WORK_LIMIT = 1e10
+# A solve makes each kernel value about this often, at about this cost beside that of its terms.
+VISITS_PER_VALUE = 10
+VALUE_COST = 10
 # Up to this many kernel values, training predictions are worth redoing in double precision.
-_CHEAP_VALUES = 2**24
-_C_AXIS = Axis(-8, 8, [1, 5])
+CHEAP_VALUES = 2**24
+C_AXIS = Axis(-8, 8, [1, 5])
 
 
 class SVR(KernelEstimator):
@@ -47,84 +57,107 @@ class SVR(KernelEstimator):
     epsilon: float = Field(0.1, ge=0, le=1e3)
     """Errors below this many standard deviations of the target cost nothing."""
 
-    @property
-    def tunes(self) -> bool:
-        return self.C is None or self._lacks_gamma
-
-    def tune(self, rows: Rows, monitor: Monitor) -> Tuned["SVR"]:
-        if not self.tunes:
-            return Tuned(self)
-        splits = sample_splits(rows)
-
-        def at(point: Point) -> SVR:
-            return self._with_gamma(point[0], rows).replace(C=self.C or 2.0 ** point[1])
-
-        def error(point: Point) -> float:
-            return float(pooled(at(point)._split_error, splits, monitor))
-
-        return Tuned(at(descend(error, [self._gamma_axis, FIXED if self.C else _C_AXIS])))
-
-    def fit(self, rows: Rows, monitor: Monitor, held: Rows | None = None) -> Fit:
-        scaling = Scaling.of(rows.blocks())
-        Z, y = scaling.apply(*rows.sample(_row_limit(len(rows.encoding.terms))))
-        watched = None
-        if held and monitor.records:
-            watched = scaling.apply(*held.sample(min(MAX_WATCHED_ROWS, _row_limit(Z.shape[1]))))
-        dual = self._dual((Z, y), watched)
-        _solve(dual, scaling.target_variance, monitor)
-        support = np.flatnonzero(dual.beta)
-        predictor = self._predictor(rows, scaling, Z[support], dual.beta[support], dual.bias)
-        notices = [_sampled(len(rows), len(y))] if len(y) < len(rows) else []
-        free = not notices and len(y) * len(support) > _CHEAP_VALUES
-        if dual.violation >= TOLERANCE:
-            notices.append(_stopped_short(dual.violation))
-        return Fit(predictor, notices, scaling.restore(y - dual.residuals()[0]) if free else None)
+    @classmethod
+    def candidates(cls, shape: Shape) -> Sequence[Self]:
+        return [cls(kernel="matern", scales="learned", scaling="robust")]
 
     @classmethod
     def warm_up(cls) -> None:
-        rows = np.eye(2), np.arange(2.0)
-        next(cls(gamma=1.0, C=1.0)._dual(rows, None).rounds(TOLERANCE, WORK_LIMIT))
+        super().warm_up()
+        examples = Examples.of(np.eye(2), np.arange(2.0))
+        next(cls(gamma=1.0, C=1.0)._dual(examples, None).rounds(TOLERANCE, WORK_LIMIT))
+
+    @property
+    def tunes(self) -> bool:
+        return self.C is None or super().tunes
+
+    def tune(self, rows: Rows, monitor: Monitor, budget: Budget) -> Tuned["SVR"]:
+        if not self.tunes:
+            return Tuned(self)
+        rows = self.prepare(rows)
+        spec = self
+        if self.scales == "learned":
+            spec, _ = self._with_learned_scales(rows, monitor, budget)
+        folds = spec._sampled_folds(rows, budget.share(1 / USUAL_EVALUATIONS))
+
+        def at(point: Point) -> SVR:
+            gamma_power, c_power = point
+            return spec._with_gamma(gamma_power, rows).replace(C=self.C or 2.0**c_power)
+
+        def error(point: Point) -> float:
+            return float(pooled(partial(at(point)._fold_error, budget), folds, monitor))
+
+        axes = [spec._gamma_axis, FIXED if self.C else C_AXIS]
+        return Tuned(at(compass_search(error, axes, budget)))
+
+    def fit(self, rows: Rows, monitor: Monitor, budget: Budget, held: Rows | None = None) -> Fit:
+        rows = self.prepare(rows)
+        scaling = self._scaling(rows, measure_spread(rows, monitor))
+        width = len(rows.terms)
+        affordable = max(FEWEST_ROWS, np.sqrt(budget.operations_left / _cost_per_pair(width)))
+        train = scaling.apply(rows.sample(int(min(_row_limit(width), affordable))))
+        watched = None
+        if held and monitor.records:
+            limit = min(MAX_WATCHED_ROWS, _row_limit(width))
+            watched = scaling.apply(held.seen_as(rows).sample(limit))
+        dual = self._dual(train, watched)
+        _solve(dual, scaling, train, watched, monitor, budget)
+
+        support = np.flatnonzero(dual.beta)
+        centres = train.inputs[support]
+        predictor = self._pipeline(rows, scaling, centres, dual.beta[support], dual.bias)
+        remedy = "; kernel_ridge and mlp use them all"
+        notices = sampling_notices("SVR", len(train), len(rows), remedy)
+        if dual.violation >= TOLERANCE:
+            notices.append(_stopped_short(dual.violation))
+        if len(train) < len(rows) or len(train) * len(support) <= CHEAP_VALUES:
+            return Fit(predictor, notices)
+        return Fit(predictor, notices, fitted=scaling.restore(dual.train_scores))
 
     def _work(self, shape: Shape) -> float:
         rows = min(shape.rows, _row_limit(shape.width))
-        return min(10.0 * rows**2 * (shape.width + 10), WORK_LIMIT) + 1e6
+        return min(rows**2 * _cost_per_pair(shape.width), WORK_LIMIT) + OVERHEAD
 
-    def _dual(self, train: tuple[Floats, Floats], watched: tuple[Floats, Floats] | None) -> "Dual":
+    def _dual(self, train: Examples, watched: Examples | None) -> "Dual":
         from app.engine.families.kernel.smo import Dual
 
         assert self.C is not None
-        watched = watched or (train[0][:0], train[1][:0])
-        return Dual(self._function, train, watched, self.C, self.epsilon)
+        return Dual(self._function, train, watched or train.take(slice(0)), self.C, self.epsilon)
 
-    def _split_error(self, split: Split) -> Floats:
+    def _fold_error(self, budget: Budget, fold: SampledFold) -> Floats:
         try:
-            dual = self._dual((split.Z, split.y), (split.held_Z, split.held_y))
+            dual = self._dual(fold.train, fold.held)
         except FitFailed:
             return np.array(np.inf)
-        for _ in dual.rounds(_TUNING_TOLERANCE, _TUNING_WORK_LIMIT):
+        for _ in budget.while_time_lasts(dual.rounds(TUNING_TOLERANCE, TUNING_WORK_LIMIT)):
             pass
-        return split.squared_errors(split.held_y - dual.residuals()[1])
+        return fold.total_error(dual.watched_scores)
 
 
 def _row_limit(width: int) -> int:
     return min(MAX_ROWS, MAX_CELLS // max(1, width))
 
 
-def _solve(dual: "Dual", target_variance: float, monitor: Monitor) -> None:
-    start = max(dual.violation, 2 * TOLERANCE)
-    for _ in dual.rounds(TOLERANCE, WORK_LIMIT):
-        errors = (float(np.mean(r**2)) * target_variance for r in dual.residuals() if len(r))
-        monitor.record(*errors)
-        digits_won = np.log(start / max(dual.violation, TOLERANCE)) / np.log(start / TOLERANCE)
-        monitor.advance(max(digits_won, dual.work / WORK_LIMIT))
+def _cost_per_pair(width: int) -> float:
+    return VISITS_PER_VALUE * (width + VALUE_COST)
 
 
-def _sampled(rows: int, used: int) -> Notice:
-    return Notice(
-        code="approximated",
-        message=f"SVR was fitted on a random {used:,} of the {rows:,} rows; kernel_ridge and mlp "
-        "use them all.",
-    )
+def _solve(
+    dual: "Dual",
+    scaling: Scaling,
+    train: Examples,
+    watched: Examples | None,
+    monitor: Monitor,
+    budget: Budget,
+) -> None:
+    first_violation = max(dual.violation, 2 * TOLERANCE)
+    digits_needed = np.log(first_violation / TOLERANCE)
+    for _ in budget.while_time_lasts(dual.rounds(TOLERANCE, WORK_LIMIT)):
+        if monitor.records:
+            held_error = scaling.mean_error(watched, dual.watched_scores) if watched else None
+            monitor.record(scaling.mean_error(train, dual.train_scores), held_error)
+        digits_won = np.log(first_violation / max(dual.violation, TOLERANCE))
+        monitor.advance(max(digits_won / digits_needed, dual.work / WORK_LIMIT))
 
 
 def _stopped_short(violation: float) -> Notice:

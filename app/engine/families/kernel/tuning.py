@@ -8,36 +8,39 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.base import Floats
-from app.engine.data.rows import Rows
-from app.engine.families.kernel.scaling import Scaling
+from app.engine.budget import Budget
+from app.engine.data.examples import Examples
+from app.engine.families.scaling import Scaling
 from app.engine.monitor import Monitor
 from app.engine.numerics.parallel import spread
 
-TRAIN_ROWS = 2_000
-HELD_ROWS = 4_000
+# A fit on this many rows takes a fraction of a second, and its best options hold for more.
+MOST_TRAIN_ROWS = 2_000
+FEWEST_TRAIN_ROWS = 200
+HELD_ROWS_PER_TRAIN_ROW = 2
 ENOUGH_HELD_ROWS = 1_000
+# A fit on more rows than this is worth spreading without a trial.
+HEAVY_ROWS = 500
 # A move must lower the error by this share, or flat ground would lead to extreme values.
-_WORTH_MOVING = 0.002
-_USUAL_EVALUATIONS = 10
+WORTH_MOVING = 0.002
+USUAL_EVALUATIONS = 10
 
 Point = tuple[int, ...]
 
 
-class Split(NamedTuple):
+class SampledFold(NamedTuple):
     """A standardised sample of one inner fold."""
 
-    Z: Floats
-    y: Floats
-    held_Z: Floats
-    held_y: Floats
-    rows: int
-    """How many training rows the sample stands for."""
-    target_variance: float
+    train: Examples
+    held: Examples
+    scaling: Scaling
+    total_weight: float
+    """Of the training rows that the sample stands for."""
 
-    def squared_errors(self, predictions: Floats) -> Floats:
-        """Summed over the held rows, in the target's units, for each column of predictions."""
-        errors = np.sum((predictions.T - self.held_y) ** 2, axis=-1) * self.target_variance
-        return np.asarray(np.nan_to_num(errors, nan=np.inf))
+    def total_error(self, scores: Floats) -> Floats:
+        """Over the held rows, for each row of `scores`."""
+        totals = self.scaling.errors(self.held, scores).sum(axis=-1)
+        return np.asarray(np.nan_to_num(totals, nan=np.inf))
 
 
 class Axis(NamedTuple):
@@ -51,33 +54,27 @@ class Axis(NamedTuple):
 FIXED = Axis(0, 0, [0])
 
 
-def sample_splits(rows: Rows) -> list[Split]:
-    """As many folds as it takes to hold enough rows; in time order, the latest."""
-    splits: list[Split] = []
-    for train, held in reversed(rows.folds()):
-        if sum(len(split.held_y) for split in splits) < ENOUGH_HELD_ROWS:
-            sample = train.sample(TRAIN_ROWS)
-            scaling = Scaling.of([sample])
-            arrays = *scaling.apply(*sample), *scaling.apply(*held.sample(HELD_ROWS))
-            splits.append(Split(*arrays, len(train), scaling.target_variance))
-    return splits
+def pooled(
+    total_error: Callable[[SampledFold], Floats], folds: Sequence[SampledFold], monitor: Monitor
+) -> Floats:
+    monitor.advance(monitor.progress + (1 - monitor.progress) / USUAL_EVALUATIONS)
+    by_fold = spread(total_error, folds, heavy=len(folds[0].train) > HEAVY_ROWS)
+    return np.asarray(np.sum(list(by_fold), axis=0))
 
 
-def pooled(errors: Callable[[Split], Floats], splits: Sequence[Split], monitor: Monitor) -> Floats:
-    monitor.advance(monitor.progress + (1 - monitor.progress) / _USUAL_EVALUATIONS)
-    return np.asarray(np.sum(list(spread(errors, splits, heavy=len(splits[0].y) > 500)), axis=0))
-
-
-def descend(error: Callable[[Point], float], axes: Sequence[Axis]) -> Point:
-    """A compass search: from the best start, in steps of two powers and then of one."""
+def compass_search(error: Callable[[Point], float], axes: Sequence[Axis], budget: Budget) -> Point:
+    """From the best start, in steps of two powers and then of one."""
     error = cache(error)
-    best = min(product(*(axis.starts for axis in axes)), key=error)
+    starts = product(*(axis.starts for axis in axes))
+    best = min(budget.while_time_lasts(starts), key=error)
     for step in (2, 1):
-        moved = True
-        while moved:
-            bar = error(best) * (1 - _WORTH_MOVING)
-            better = next((p for p in _neighbours(best, axes, step) if error(p) < bar), best)
-            best, moved = better, better != best
+        while budget.seconds_left:
+            bar = error(best) * (1 - WORTH_MOVING)
+            neighbours = budget.while_time_lasts(_neighbours(best, axes, step))
+            better = next((point for point in neighbours if error(point) < bar), None)
+            if better is None:
+                break
+            best = better
     return best
 
 

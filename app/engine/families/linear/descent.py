@@ -9,18 +9,26 @@ from pydantic import Field
 
 from app.engine.base import Floats
 from app.engine.families.estimator import Shape
+from app.engine.families.linear.design import expanded
 from app.engine.families.linear.penalties import optima
 from app.engine.families.linear.problem import Problem
-from app.engine.families.linear.solvers import Result, Solver, Task
+from app.engine.families.linear.solvers import Solver, SolverResult, SolverTask
 from app.errors import FitFailed, InvalidInput, Notice
 
 MAX_BATCHED_BYTES = 2**31
+# More cells than this no longer fit the processor's caches.
 MOST_DOUBLE_CELLS = 2**23
+# The "bold driver" rule: back off sharply, and speed up gently.
 RATE_CUT = 0.5
 RATE_GROWTH = 1.05
 # Where nothing moves any more, the rate would grow until it overflowed.
 MAX_RATE = 1e100
+# A run that ends within this share of the best objective has converged.
 NEAR_OPTIMUM = 0.01
+# So has one whose excess is lost beside the target's variance, or in the rounding of its mean.
+NEGLIGIBLE_OF_VARIANCE = 1e-6
+NEGLIGIBLE_OF_LEVEL = 1e-12
+ROUNDING = 1e-9
 
 Pass = Callable[[Floats, float], None]
 """Moves the state, [weights, the prediction at the problem's origin], at a learning rate."""
@@ -47,7 +55,7 @@ class GradientDescent(Solver):
 
     def check(self, shape: Shape, terms: int) -> None:
         needed = 8 * shape.rows * (terms + 3)
-        if (self.batch_size or shape.rows) < shape.rows and needed > MAX_BATCHED_BYTES:
+        if not self._takes_whole(shape.rows) and needed > MAX_BATCHED_BYTES:
             raise InvalidInput(
                 "too_large",
                 f"Small batches keep every row in memory, and {shape.rows:,} rows of {terms:,} "
@@ -55,39 +63,44 @@ class GradientDescent(Solver):
                 f"{MAX_BATCHED_BYTES // 2**30} GiB; leave out batch_size, or use fewer terms.",
             )
 
-    def solve(self, task: Task) -> Result:
+    def solve(self, task: SolverTask) -> SolverResult:
         with np.errstate(over="ignore", invalid="ignore"):
             solution = self._descend(task)
         errors = task.problem.loss.errors
-        if errors(solution) > errors(np.zeros_like(solution)) * (1 + 1e-9):
+        if errors(solution) > errors(np.zeros_like(solution)) * (1 + ROUNDING):
             raise self._diverged("ended worse than predicting zero")
-        return Result(solution, _shortfall(task, solution))
+        return SolverResult(solution, _shortfall(task, solution))
 
-    def _descend(self, task: Task) -> Floats:
+    def _descend(self, task: SolverTask) -> Floats:
         problem = task.problem
         one_pass = self._pass(task)
         state = np.zeros(problem.size + 1)
         rate = self.learning_rate
         previous = math.nan
-        for done in range(1, self.iterations + 1):
+        for done in task.budget.while_time_lasts(range(1, self.iterations + 1)):
             one_pass(state, rate)
             solution = problem.solutions(state[:-1], state[-1])
             error = float(problem.loss.errors(solution))
-            if not math.isfinite(objective := error / 2 + task.strength.cost(state[:-1])):
+            objective = error / 2 + task.strength.cost(state[:-1])
+            if not math.isfinite(objective):
                 raise self._diverged(f"overflowed in pass {done}")
             task.monitor.record(error, task.held_errors(solution[None])[0], rate)
             task.monitor.advance(done / self.iterations)
             if abs(previous - objective) < self.tolerance * previous:
                 break
             if self.schedule == "adaptive" and done > 1:
-                rate = min(rate * (RATE_CUT if objective > previous else RATE_GROWTH), MAX_RATE)
+                change = RATE_CUT if objective > previous else RATE_GROWTH
+                rate = min(rate * change, MAX_RATE)
             previous = objective
         return solution
 
-    def _pass(self, task: Task) -> Pass:
-        if self.batch_size is None or self.batch_size >= task.problem.count:
+    def _pass(self, task: SolverTask) -> Pass:
+        if self._takes_whole(task.problem.count):
             return _full_batch(task)
-        return _small_batches(task, self.batch_size, self.shuffle)
+        return _small_batches(task, self.batch_size or 0, self.shuffle)
+
+    def _takes_whole(self, rows: int) -> bool:
+        return self.batch_size is None or self.batch_size >= rows
 
     def _diverged(self, what: str) -> FitFailed:
         return FitFailed(
@@ -97,7 +110,7 @@ class GradientDescent(Solver):
         )
 
 
-def _full_batch(task: Task) -> Pass:
+def _full_batch(task: SolverTask) -> Pass:
     problem = task.problem
     l1, l2 = task.strength
     gram = problem.gram
@@ -114,11 +127,11 @@ def _full_batch(task: Task) -> Pass:
     return one_pass
 
 
-def _small_batches(task: Task, size: int, shuffle: bool) -> Pass:
+def _small_batches(task: SolverTask, size: int, shuffle: bool) -> Pass:
     from app.engine.families.linear import loops
 
     problem = task.problem
-    unit = float(task.problem.products[-1, -1]) ** 0.5 or 1.0
+    unit = problem.empty_error**0.5 or 1.0
     # Fetching shuffled rows is bound by memory, and their noise dwarfs single precision's.
     compact = shuffle and problem.count * problem.size > MOST_DOUBLE_CELLS
     rows = _standardised_rows(problem, unit, np.float32 if compact else np.float64)
@@ -140,34 +153,42 @@ def _small_batches(task: Task, size: int, shuffle: bool) -> Pass:
 
 
 def _standardised_rows(problem: Problem, unit: float, precision: type[np.floating]) -> Floats:
-    """Row-major [terms less the origin, 1 if there is an intercept, (y − level) / unit]."""
+    """Row-major [terms less the origin, 1 if there is an intercept, (y − level) / unit].
+
+    Each is multiplied by the root of its relative weight, which weights its squared error.
+    """
     loss = problem.loss
+    sums = loss.sums
+    origin = loss.mean + problem.origin * loss.scale
+    mean_weight = sums.moments.weight / problem.count
     rows = np.empty((problem.count, problem.size + 2), precision)
-    end = 0
-    expansion = loss.sums.design.expansion
-    zero = loss.mean + problem.origin * loss.scale
-    for X, y in loss.sums.rows.blocks():
-        loss.sums.monitor.advance()
-        for chunk in expansion.chunks(len(y)):
-            terms = expansion.expand(X[chunk]).T[loss.columns].T
-            terms -= zero
+    start = 0
+    for examples in sums.rows.examples():
+        sums.monitor.advance()
+        for piece in expanded(sums.design.expansion, examples):
+            terms = piece.inputs.T[loss.columns].T
+            terms -= origin
             terms *= 1 / loss.scale
-            start = end
-            end = end + len(terms)
-            rows[start:end, :-2] = terms
-            rows[start:end, -2] = problem.intercept
-            rows[start:end, -1] = (y[chunk] - problem.level) / unit
+            place = rows[start : start + len(piece)]
+            place[:, :-2] = terms
+            place[:, -2] = problem.intercept
+            place[:, -1] = (piece.net_target - problem.level) / unit
+            if piece.is_weighted or mean_weight != 1:
+                place *= np.sqrt(piece.weight / mean_weight)[:, None]
+            start += len(piece)
     return rows
 
 
-def _shortfall(task: Task, solution: Floats) -> Notice | None:
+def _shortfall(task: SolverTask, solution: Floats) -> Notice | None:
     problem = task.problem
     [optimum], _ = optima(problem, [task.strength], task.monitor)
     reached, best = (
         float(problem.loss.errors(each)) + 2 * task.strength.cost(each[:-1])
         for each in (solution, optimum)
     )
-    negligible = 1e-6 * problem.products[-1, -1] + 1e-12 * problem.level**2
+    negligible = (
+        NEGLIGIBLE_OF_VARIANCE * problem.empty_error + NEGLIGIBLE_OF_LEVEL * problem.level**2
+    )
     if reached <= best * (1 + NEAR_OPTIMUM) + negligible:
         return None
     measure = "penalised error" if any(task.strength) else "MSE"

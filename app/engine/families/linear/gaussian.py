@@ -1,71 +1,28 @@
-"""Round bumps on rows of the data: exp(−‖z − μ‖² / (2·width²)) over the standardised inputs z."""
+"""A basis of round bumps, placed on rows of the data."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.base import Array, Floats, Integers
+from app.engine.base import Floats
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Shape
-from app.engine.families.linear.design import Basis, Design, input_scaling, shape_of
-from app.engine.families.linear.expansion import LocalExpansion, pick
+from app.engine.families.linear.design import Basis, Design, input_scaling
 from app.engine.monitor import Monitor
+from app.engine.steps.bumps import Bumps
 
+# The default count follows the columns, as far as the rows support it and a fit stays quick.
 CENTERS_PER_INPUT = 20
 ROWS_PER_CENTER = 8
+FEWEST_DEFAULT_CENTERS = 3
 MOST_DEFAULT_CENTERS = 300
+# Centres need only cover the rows, so a rough k-means on a sample will do.
 SAMPLE_ROWS = 2000
 LLOYD_STEPS = 8
 # Neighbours overlap enough to add up to a smooth surface, and not so far as to be alike.
 WIDTH_IN_GAPS = 1.5
-
-
-class Bumps(LocalExpansion):
-    kind: Literal["gaussian"] = "gaussian"
-    center: Array
-    factor: Array
-    peaks: Array
-    """Shape (bumps, expanded inputs), standardised."""
-    radius: float
-
-    @property
-    def size(self) -> int:
-        return len(self.peaks) + len(self.passed)
-
-    @property
-    def owners(self) -> Integers | None:
-        if len(self.expanded) > 1:
-            return None
-        return np.append(self.expanded.repeat(len(self.peaks)), self.passed)
-
-    def expand(self, X: Floats) -> Floats:
-        terms = self._with_passed(X, len(self.peaks))
-        bumps = terms[: len(self.peaks)]
-        points = (X[:, self.expanded] - self.center) * self.factor
-        np.matmul(self.peaks, points.T, out=bumps)
-        bumps -= self._half_norms
-        bumps -= np.square(points).sum(axis=1) / 2
-        bumps /= self.radius**2
-        # The floor keeps products of terms clear of subnormal numbers, which are slow.
-        np.exp(np.clip(bumps, -300.0, 0.0, out=bumps), out=bumps)
-        return terms.T
-
-    def names(self, inputs: Sequence[str]) -> list[str]:
-        places = [""] * len(self.peaks)
-        if 0 < len(self.expanded) <= 2:
-            columns = pick(inputs, self.expanded)
-            peaks = self.peaks / self.factor + self.center
-            places = [f"({', '.join(map('{}={:.6g}'.format, columns, peak))})" for peak in peaks]
-        bumps = [f"gaussian{number}{place}" for number, place in enumerate(places, start=1)]
-        return bumps + pick(inputs, self.passed)
-
-    @cached_property
-    def _half_norms(self) -> Floats:
-        norms: Floats = np.square(self.peaks).sum(axis=1, keepdims=True)
-        return norms / 2
+LEAST_DEFAULT_WIDTH = 1e-3
 
 
 class Gaussian(Basis):
@@ -81,17 +38,18 @@ class Gaussian(Basis):
         return min(self._count(shape), shape.rows) + shape.width - shape.continuous
 
     def filled(self, rows: Rows, monitor: Monitor) -> Self:
-        shape = shape_of(rows)
+        shape = Shape.of(rows)
         spec = self.replace(centers=self.centers or self._count(shape))
         if self.width is not None:
             return spec
         # Past this many centres, narrower bumps would follow the noise.
         count = min(self._count(shape), CENTERS_PER_INPUT * max(1, shape.continuous))
         gap = _typical_gap(_placed(count, rows, monitor).peaks)
-        return spec.replace(width=max(float(f"{WIDTH_IN_GAPS * gap:.3g}"), 1e-3))
+        rounded = float(f"{WIDTH_IN_GAPS * gap:.3g}")
+        return spec.replace(width=max(rounded, LEAST_DEFAULT_WIDTH))
 
     def design(self, rows: Rows, monitor: Monitor) -> Design:
-        bumps = _placed(self._count(shape_of(rows)), rows, monitor)
+        bumps = _placed(self._count(Shape.of(rows)), rows, monitor)
         return Design(bumps.model_copy(update={"radius": self.width}))
 
     def _count(self, shape: Shape) -> int:
@@ -99,24 +57,24 @@ class Gaussian(Basis):
             return shape.rows
         supported = shape.rows // ROWS_PER_CENTER
         default = min(supported, CENTERS_PER_INPUT * shape.continuous, MOST_DEFAULT_CENTERS)
-        return self.centers or max(3, default)
+        return self.centers or max(FEWEST_DEFAULT_CENTERS, default)
 
 
 def _placed(count: int, rows: Rows, monitor: Monitor) -> Bumps:
     center, factor = input_scaling(rows, monitor)
-    expanded = np.flatnonzero(rows.encoding.continuous & (factor > 0))
+    expanded = np.flatnonzero(rows.terms.continuous & (factor > 0))
     center = center[expanded]
     factor = factor[expanded]
-    sample, _ = rows.sample(max(SAMPLE_ROWS, 2 * count))
+    sample = rows.sample(max(SAMPLE_ROWS, 2 * count)).inputs
     points: Floats = (sample[:, expanded] - center) * factor
     if not len(expanded):
         points = points[:0]
     elif count < len(points):
         points = _representatives(points, count, rows.seed, monitor)
     return Bumps(
-        width=len(rows.encoding.terms),
+        inputs=len(rows.terms),
         expanded=expanded,
-        passed=np.flatnonzero(~rows.encoding.continuous),
+        passed=np.flatnonzero(~rows.terms.continuous),
         center=center,
         factor=factor,
         peaks=points,

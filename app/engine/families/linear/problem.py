@@ -16,13 +16,15 @@ from app.engine.numerics.lazy import lazy
 
 # A result this small beside the numbers that cancel in it has too few digits from the moments.
 CANCELLATION = 1e-9
+# The least ratio of eigenvalues at which the moments still give the weights ten digits.
 WELL_CONDITIONED = 1e-6
+# A singular value this small beside the largest is rounding.
 RANK_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True)
 class Loss:
-    """The MSE on some rows, as a function of the solution."""
+    """The MSE on some rows, as a function of the solution: in closed form, from their sums."""
 
     sums: Sums
     columns: Integers
@@ -33,9 +35,10 @@ class Loss:
     def errors(self, solutions: Floats) -> Floats:
         residual = solutions.copy()
         residual[..., -1] = -1.0
-        level = np.square(residual @ self.offset + solutions[..., -1])
+        level = np.square(residual @ self.means + solutions[..., -1])
         errors: Floats = level + np.vecdot(residual @ self.covariance, residual)
-        if (errors < CANCELLATION * np.square(np.abs(residual) @ self._deviations)).any():
+        cancelling = np.square(np.abs(residual) @ self._deviations)
+        if (errors < CANCELLATION * cancelling).any():
             errors = level + np.square(residual @ self.root.T).sum(axis=-1)
         return errors
 
@@ -45,23 +48,23 @@ class Loss:
         moments = self.sums.moments
         covariance = moments.spread.take(self._places, axis=0).take(self._places, axis=1)
         covariance /= self._scales
-        covariance /= self._scales[:, None] * moments.count
+        covariance /= self._scales[:, None] * moments.weight
         return covariance
 
     @lazy
     def root(self) -> Floats:
         """An R with RᵀR = `covariance`, which takes another pass."""
         factor = self.sums.factor
-        root: Floats = factor.spread[:, self._places] / (self._scales * factor.count**0.5)
+        root: Floats = factor.spread[:, self._places] / (self._scales * factor.weight**0.5)
         return root
 
     @lazy
-    def offset(self) -> Floats:
+    def means(self) -> Floats:
         """The means of [standardised terms, y]."""
         moments = self.sums.moments
         origin = moments.origin[self._places]
         origin[:-1] -= self.mean
-        return (origin + moments.offset[self._places]) / self._scales
+        return (origin + moments.shift[self._places]) / self._scales
 
     @lazy
     def _places(self) -> Integers:
@@ -99,7 +102,7 @@ class Problem:
     def of(cls, sums: Sums, intercept: bool, columns: Integers | None = None) -> "Problem":
         """Over `columns`, or else every term that varies."""
         used = np.flatnonzero(sums.variance) if columns is None else columns
-        return cls(Loss(sums, used, sums.mean[used], np.sqrt(sums.variance[used])), intercept)
+        return cls(Loss(sums, used, sums.mean[used], sums.unit[used]), intercept)
 
     def keeping(self, places: Integers) -> "Problem":
         return Problem.of(self.loss.sums, self.intercept, self.loss.columns[places])
@@ -122,16 +125,16 @@ class Problem:
     def origin(self) -> Floats:
         """The standardised terms at which the weights add nothing: their mean, or x = 0."""
         if self.intercept:
-            return self.loss.offset[:-1]
+            return self.loss.means[:-1]
         expansion = self.loss.sums.design.expansion
-        terms = expansion.expand(np.zeros((1, expansion.width)))[0, self.loss.columns]
+        terms = expansion.apply(np.zeros((1, expansion.inputs)))[0, self.loss.columns]
         origin: Floats = (terms - self.loss.mean) / self.loss.scale
         return origin
 
     @property
     def level(self) -> float:
         """The best prediction at `origin`."""
-        return float(self.loss.offset[-1]) if self.intercept else 0.0
+        return float(self.loss.means[-1]) if self.intercept else 0.0
 
     def solutions(self, weights: Floats, level: float | None = None) -> Floats:
         """The weights with the bias that predicts `level` at `origin`."""
@@ -140,10 +143,15 @@ class Problem:
 
     @lazy
     def products(self) -> Floats:
-        """[[G, c], [cᵀ, the MSE at w = 0]]."""
+        """[[G, c], [cᵀ, empty_error]]."""
         if self.intercept:
             return self.loss.covariance
         return self.loss.covariance + np.outer(self._lever, self._lever)
+
+    @property
+    def empty_error(self) -> float:
+        """The MSE with every weight at zero."""
+        return float(self.products[-1, -1])
 
     @lazy
     def gram(self) -> Floats:
@@ -156,7 +164,8 @@ class Problem:
     def ridge(self, alphas: Floats) -> Floats:
         """The weights for each penalty alpha·‖w‖²/2; at 0, those of least norm."""
         least = alphas.min()
-        if self.size >= self.count or least <= CANCELLATION * self.gram.trace():
+        is_nearly_free = least <= CANCELLATION * self.gram.trace()
+        if is_nearly_free or self.size >= self.count:
             return self.spectrum.ridge(alphas)
         if len(alphas) > 1:
             return self._gram_spectrum.ridge(alphas)
@@ -172,14 +181,15 @@ class Problem:
         # A column far from zero is stored with few digits of its spread.
         rounding = EPSILON * np.abs(axes) @ (np.abs(self.loss.mean) / self.loss.scale)
         real = singular > RANK_TOLERANCE * singular.max(initial=0.0) + rounding
-        return Spectrum(singular[real] ** 2, axes[real], (root[:, -1] @ left * singular)[real])
+        target = root[:, -1] @ left * singular
+        return Spectrum(singular[real] ** 2, axes[real], target[real])
 
     def _moments_suffice(self) -> bool:
         values, _, target = self._gram_spectrum
         if len(values) and values[0] <= WELL_CONDITIONED * values[-1]:
             return False
-        total = self.products[-1, -1]
-        return bool(total - (target / values) @ target >= CANCELLATION * total)
+        unexplained = self.empty_error - (target / values) @ target
+        return bool(unexplained >= CANCELLATION * self.empty_error)
 
     @lazy
     def _gram_spectrum(self) -> Spectrum:
@@ -189,5 +199,5 @@ class Problem:
     @lazy
     def _lever(self) -> Floats:
         """The means of [terms, y] as seen from the data's origin."""
-        lever: Floats = self.loss.offset - np.append(self.origin, 0.0)
+        lever: Floats = self.loss.means - np.append(self.origin, 0.0)
         return lever

@@ -6,26 +6,30 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from app.engine.base import Floats, Spec
+from app.engine.budget import Budget
 from app.engine.families.estimator import Shape
 from app.engine.families.linear.penalties import Strength, optima
 from app.engine.families.linear.problem import Loss, Problem
 from app.engine.monitor import Monitor
 from app.errors import Notice
 
+# The curve is only for show, and this many points draw it well.
 MAX_STEPS = 60
 # Stopping short of the line's minimum breaks the zigzag (Raydan and Svaiter, 2002).
 RELAXATION = 0.7
+# As a share of all that the optimum gains over zero weights.
 CLOSE_ENOUGH = 1e-6
 
 
 @dataclass(frozen=True)
-class Task:
+class SolverTask:
     problem: Problem
     strength: Strength
     plain: bool
     """Whether there is neither a basis nor a penalty."""
     held: Loss | None
     monitor: Monitor
+    budget: Budget
 
     def record(self, solutions: Floats) -> None:
         """Add a point of history for each solution."""
@@ -39,12 +43,13 @@ class Task:
         if self.held is None or not self.monitor.records:
             return [None] * len(solutions)
         with np.errstate(over="ignore", invalid="ignore"):
-            errors: list[float] = np.fmin(self.held.errors(solutions), np.finfo(float).max).tolist()
-        return errors
+            errors = self.held.errors(solutions)
+        finite: list[float] = np.fmin(errors, np.finfo(float).max).tolist()
+        return finite
 
 
 @dataclass(frozen=True)
-class Result:
+class SolverResult:
     solution: Floats
     shortfall: Notice | None = None
     """Set if the solver stopped before the optimum."""
@@ -56,7 +61,7 @@ class Solver(Spec):
     def check(self, shape: Shape, terms: int) -> None:
         """Raise InvalidInput if the job is too large for this solver."""
 
-    def solve(self, task: Task) -> Result:
+    def solve(self, task: SolverTask) -> SolverResult:
         raise NotImplementedError
 
 
@@ -65,7 +70,7 @@ class Exact(Solver):
 
     kind: Literal["exact"] = "exact"
 
-    def solve(self, task: Task) -> Result:
+    def solve(self, task: SolverTask) -> SolverResult:
         result = _optimum(task)
         task.record(result.solution[None])
         return result
@@ -76,7 +81,7 @@ class Automatic(Solver):
 
     kind: Literal["auto"] = "auto"
 
-    def solve(self, task: Task) -> Result:
+    def solve(self, task: SolverTask) -> SolverResult:
         result = _optimum(task)
         if task.plain and task.monitor.records:
             task.record(_steepest_descent(task.problem, result.solution))
@@ -84,12 +89,12 @@ class Automatic(Solver):
         return result
 
 
-def _optimum(task: Task) -> Result:
+def _optimum(task: SolverTask) -> SolverResult:
     [solution], reached = optima(task.problem, [task.strength], task.monitor)
     if reached:
-        return Result(solution)
+        return SolverResult(solution)
     message = "Coordinate descent stopped short of the optimum; raise alpha or use fewer terms."
-    return Result(solution, Notice(code="not_converged", message=message))
+    return SolverResult(solution, Notice(code="not_converged", message=message))
 
 
 def _steepest_descent(problem: Problem, optimum: Floats) -> Floats:
@@ -102,7 +107,8 @@ def _steepest_descent(problem: Problem, optimum: Floats) -> Floats:
     near = CLOSE_ENOUGH * (slope @ best)
     while len(steps) < MAX_STEPS and slope @ (best - weights) > near:
         bent = gram @ slope
-        if not (curvature := slope @ bent) > 0:
+        curvature = slope @ bent
+        if not curvature > 0:
             break
         rate = RELAXATION * (slope @ slope) / curvature
         weights = weights + rate * slope

@@ -2,81 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.base import Array, Floats, Integers
+from app.engine.base import Floats, Integers
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Shape
-from app.engine.families.linear.design import Basis, Design, input_scaling, shape_of
-from app.engine.families.linear.expansion import LocalExpansion, pick
+from app.engine.families.linear.design import Basis, Design, input_scaling
+from app.engine.families.preparation import KNOT_RESOLUTION, SAMPLE_ROWS
 from app.engine.monitor import Monitor
+from app.engine.steps.splines import UNUSED, Splines
 
-SAMPLE_ROWS = 20_000
+# The default count of knots is this times the cube root of the rows for each number column.
+KNOTS_PER_CUBE_ROOT = 1.5
 MOST_DEFAULT_KNOTS = 20
-# Knots closer than this many standard deviations are one knot.
-KNOT_RESOLUTION = 1e-9
-UNUSED = -1
+# Both ends and one between them: with fewer, a column can only be a line.
+KNOTS_OF_A_CURVE = 3
 # Tukey's "far out": this many interquartile ranges beyond the quartiles.
 FAR_OUT = 3.0
+# A free spline swings where rows are sparse, as they are towards an outlier.
 DEFAULT_TRIM = 0.01
-
-
-class Splines(LocalExpansion):
-    """Each input's range is cut into pieces, on which a few terms are polynomials.
-
-    The pieces of all inputs are listed together. An input's first and last piece are the
-    straight lines outside its knots.
-    """
-
-    kind: Literal["bspline"] = "bspline"
-    factor: Array
-    knots: Array
-    """Shape (most knots, expanded inputs, 1), in the data's units, padded with infinity."""
-    counts: Array
-    """The number of terms of each expanded input."""
-    starts: Array
-    """Where each piece begins."""
-    polynomials: Array
-    """Shape (powers, slots, pieces): in (x − start)·factor, the highest power first."""
-    targets: Array
-    """Shape (slots, pieces): the term that each polynomial gives, or UNUSED."""
-
-    @cached_property
-    def size(self) -> int:
-        return int(self.counts.sum()) + len(self.passed)
-
-    @property
-    def owners(self) -> Integers:
-        return np.append(self.expanded.repeat(self.counts), self.passed)
-
-    def expand(self, X: Floats) -> Floats:
-        inputs = X.T[self.expanded]
-        pieces = self._first_pieces + (inputs >= self.knots).sum(axis=0, dtype=np.int16)
-        along = (inputs - self.starts.take(pieces)) * self.factor[:, None]
-        values = self.polynomials[0].take(pieces, axis=1)
-        for coefficients in self.polynomials[1:]:
-            values *= along
-            values += coefficients.take(pieces, axis=1)
-        # One spare term ahead of the others takes what is UNUSED.
-        terms = self._with_passed(X, self.size - len(self.passed) + 1)
-        cells = ((self.targets + 1) * len(X)).take(pieces, axis=1) + np.arange(len(X))
-        terms.reshape(-1)[cells] = values
-        return terms[1:].T
-
-    def names(self, inputs: Sequence[str]) -> list[str]:
-        counted = zip(pick(inputs, self.expanded), self.counts, strict=True)
-        splines = [f"{name}:spline{i + 1}" for name, count in counted for i in range(count)]
-        return splines + pick(inputs, self.passed)
-
-    @cached_property
-    def _first_pieces(self) -> Integers:
-        pieces = np.isfinite(self.knots).sum(axis=0) + 1
-        first: Integers = pieces.cumsum(axis=0) - pieces
-        return first
 
 
 class _Curve(NamedTuple):
@@ -103,24 +50,24 @@ class BSpline(Basis):
         return shape.width + shape.continuous * (self._knot_count(shape) + self.degree - 3)
 
     def filled(self, rows: Rows, monitor: Monitor) -> Self:
-        return self.replace(knots=self._knot_count(shape_of(rows)), trim=self._trim)
+        return self.replace(knots=self._knot_count(Shape.of(rows)), trim=self._trim)
 
     def design(self, rows: Rows, monitor: Monitor) -> Design:
-        continuous = rows.encoding.continuous
+        continuous = rows.terms.continuous
         _, factor = input_scaling(rows, monitor)
-        sample = rows.sample(SAMPLE_ROWS)[0]
-        count = self._knot_count(shape_of(rows))
+        sample = rows.sample(SAMPLE_ROWS).inputs
+        count = self._knot_count(Shape.of(rows))
         # A column that the sample shows as constant may still vary, so it stays as it is.
         curved = continuous & (np.ptp(sample, axis=0) * factor > KNOT_RESOLUTION)
         expanded = np.flatnonzero(curved)
         passed = np.flatnonzero(~curved & (factor > 0))
         curves = [self._curve(np.sort(sample[:, i]), factor[i], count) for i in expanded]
-        inputs = {"width": len(factor), "expanded": expanded, "passed": passed}
+        inputs = {"inputs": len(factor), "expanded": expanded, "passed": passed}
         fields = {**inputs, "factor": factor[expanded], **_joined(curves, self.degree)}
         return Design(Splines.model_validate(fields))
 
     def _knot_count(self, shape: Shape) -> int:
-        suited = round(1.5 * math.cbrt(shape.rows / max(1, shape.continuous)))
+        suited = round(KNOTS_PER_CUBE_ROOT * math.cbrt(shape.rows / max(1, shape.continuous)))
         return self.knots or min(max(suited, 2), MOST_DEFAULT_KNOTS)
 
     @property
@@ -134,7 +81,7 @@ class BSpline(Basis):
         knots = _distinct(np.quantile(inliers, np.linspace(0, 1, count)), factor)
         values = _distinct(inliers, factor)
         degree = self.degree
-        if self._trim and len(knots) < min(count, 3):
+        if self._trim and len(knots) < min(count, KNOTS_OF_A_CURVE):
             # Nearly all rows have one value, and a curve through the few others would swing.
             knots = ordered[[0, -1]]
             degree = 1
@@ -190,7 +137,8 @@ def _joined(curves: Sequence[_Curve], degree: int) -> dict[str, Floats | Integer
         knots[: len(curve.knots), index, 0] = curve.knots
         starts += [curve.knots[:1], curve.knots]
         polynomials += [curve.polynomials]
-        targets += [np.where(curve.targets == UNUSED, UNUSED, curve.targets + counts[:index].sum())]
+        first_term = counts[:index].sum()
+        targets += [np.where(curve.targets == UNUSED, UNUSED, curve.targets + first_term)]
     return {
         "knots": knots,
         "counts": counts,

@@ -33,34 +33,45 @@ class Setting:
         design = self.basis.design(rows, monitor.portion(0.2))
         return Problem.of(Sums(design, rows, monitor.portion(0.8)), self.intercept)
 
-    def best_alpha(self, penalty: Penalty, rows: Rows, monitor: Monitor) -> float:
-        problem = self.problem(rows, monitor.portion(0.3))
+
+@dataclass(frozen=True)
+class Tuning:
+    setting: Setting
+    rows: Rows
+    folds: list[tuple[Rows, Rows]]
+
+    def best_alpha(self, penalty: Penalty, monitor: Monitor) -> float:
+        problem = self.setting.problem(self.rows, monitor.portion(0.3))
         alphas = penalty.path(problem).tolist()
         path = partial(_penalised, [penalty.strength(alpha) for alpha in alphas])
         errors, shares = self._fold_errors(path, problem, monitor.portion(0.7))
         return float(alphas[(shares @ errors).argmin()])
 
-    def best_size(self, ridge: float, rows: Rows, monitor: Monitor) -> int:
+    def best_size(self, ridge: float, monitor: Monitor) -> int:
         """How many terms validation supports."""
-        problem = self.problem(rows, monitor.portion(0.3))
+        problem = self.setting.problem(self.rows, monitor.portion(0.3))
         path = partial(_pruned, ridge, problem.size)
         return fewest_supported(*self._fold_errors(path, problem, monitor.portion(0.7)))
 
     def _fold_errors(self, path: Path, whole: Problem, monitor: Monitor) -> tuple[Floats, Floats]:
-        """Errors by (fold, solution), relative to an empty model's; and each fold's weight."""
-        folds = whole.loss.sums.rows.folds()
-        errors = list(spread(partial(self._score, path, monitor, 1 / len(folds)), folds))
-        sizes = np.array([len(held) for _, held in folds])
-        relative = np.array(errors) / (whole.products[-1, -1] or 1.0)
-        return np.fmin(relative, HOPELESS), sizes / sizes.sum()
+        """Errors by (fold, solution), relative to an empty model's; and each fold's share."""
+        work = partial(_score, self.setting, path, monitor, 1 / len(self.folds))
+        errors, weights = zip(*spread(work, self.folds), strict=True)
+        relative = np.array(errors) / (whole.empty_error or 1.0)
+        return np.fmin(relative, HOPELESS), np.array(weights) / sum(weights)
 
-    def _score(self, path: Path, parent: Monitor, share: float, fold: tuple[Rows, Rows]) -> Floats:
-        train, held = fold
-        monitor = parent.portion(share)
-        problem = self.problem(train, monitor.portion(0.5))
-        solutions = path(problem, monitor.portion(0.5))
-        monitor.advance(1.0)
-        return held_errors(problem, problem.held_sums(held, monitor), solutions)
+
+def _score(
+    setting: Setting, path: Path, parent: Monitor, share: float, fold: tuple[Rows, Rows]
+) -> tuple[Floats, float]:
+    """The error of each solution, and the weight of the held rows."""
+    train, held = fold
+    monitor = parent.portion(share)
+    problem = setting.problem(train, monitor.portion(0.5))
+    solutions = path(problem, monitor.portion(0.5))
+    monitor.advance(1.0)
+    held_sums = problem.held_sums(held, monitor)
+    return held_errors(problem, held_sums, solutions), held_sums.moments.weight
 
 
 def held_errors(problem: Problem, held: Sums, solutions: Floats) -> Floats:

@@ -1,156 +1,158 @@
-"""The epochs of one fit: the rows they use, the learning rate, and when to stop."""
+"""The epochs of a network: the rows that it learns from, and those that tell it when to stop."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from app.engine.base import Floats
+from app.engine.budget import Budget
+from app.engine.data.examples import Examples
+from app.engine.data.partition import INNER_FOLDS
 from app.engine.data.rows import Rows
-from app.engine.families.kernel.scaling import Scaling
-from app.engine.families.mlp.predictor import Network
+from app.engine.families.mlp.settings import NetworkSettings
+from app.engine.families.mlp.stopping import Plateau
 from app.engine.families.mlp.trainer import Trainer
+from app.engine.families.scaling import Scaling, measure_spread
 from app.engine.monitor import Monitor
+from app.engine.steps.pipeline import Pipeline
 from app.errors import FitFailed
-
-if TYPE_CHECKING:
-    from app.engine.families.mlp.spec import MLP
 
 # Errors are measured after each epoch on at most this many rows.
 MEASURED_ROWS = 10_000
-# Progress is a fall in the standardised error by this share, and by more than this amount.
-_RELATIVE_GAIN = 1e-3
-_ABSOLUTE_GAIN = 1e-6
-_PATIENCE_STEPS = 400
-_HALVINGS_BEFORE_STOPPING = 3
-# A fit has stopped short if the last tenth of its epochs still lowered the error by this share.
-_STILL_FALLING = 0.02
-# A standardised training error above this is far worse than predicting the mean.
-_DIVERGED = 2.0
+# A training error this many times that of predicting the mean is no fit.
+DIVERGED = 2.0
 
 
-class Examples(NamedTuple):
-    """Standardised rows in single precision."""
+@dataclass(frozen=True)
+class Lesson:
+    """Standardised examples in single precision."""
 
-    Z: Floats
-    y: Floats
+    scaling: Scaling
+    learned: Examples
+    measured: Examples
+    """Some of the learned ones."""
+    aside: Examples | None
+    """Rows that are not learned from, and that stop the fit."""
 
     @classmethod
-    def of(cls, rows: Rows, scaling: Scaling) -> "Examples":
-        Z = np.empty((len(rows), len(scaling.mean)), np.float32)
-        y = np.empty(len(rows), np.float32)
-        start = 0
-        for block in rows.blocks():
-            end = start + len(block[1])
-            Z[start:end], y[start:end] = scaling.apply(*block)
-            start = end
-        return cls(Z, y)
+    def of(cls, rows: Rows, monitor: Monitor, *, sets_aside: bool) -> "Lesson":
+        scaling = Scaling.of(rows, measure_spread(rows, monitor))
+        kept, aside = _set_aside(rows) if sets_aside else (rows, None)
+        learned = _loaded(kept, scaling)
+        return cls(scaling, learned, _thinned(learned), some_of(aside, scaling))
 
-    def thinned(self) -> "Examples":
-        step = -(-len(self.y) // MEASURED_ROWS)
-        return Examples(np.ascontiguousarray(self.Z[::step]), self.y[::step])
-
-
-def set_aside(rows: Rows) -> tuple[Rows, Rows | None]:
-    """The rows to learn from, and about a fifth to stop by: whole groups, or the latest dates."""
-    partition = rows.source.partition
-    parts = tuple(part for part in rows.parts if partition.sizes[part])
-    if len(parts) < 2:
-        return rows, None
-    cut = len(parts) - max(1, len(parts) // 5)
-    learned, watched = (
-        Rows(rows.source, side, rows.encoding, rows.layout) for side in (parts[:cut], parts[cut:])
-    )
-    return learned, watched
-
-
-@dataclass
-class Plateau:
-    """Halves the learning rate after every `patience` epochs with no progress."""
-
-    rate: float
-    patience: int
-    stale: int = 0
-    _bar: float = math.inf
+    def stopped_by(self, held: Examples) -> "Lesson":
+        held = self.scaling.apply(held)
+        single = Examples.joined([held], len(held), held.inputs.shape[1], np.float32)
+        return Lesson(self.scaling, self.learned, self.measured, _thinned(single))
 
     @property
-    def exhausted(self) -> bool:
-        return self.stale >= _HALVINGS_BEFORE_STOPPING * self.patience
-
-    def observe(self, error: float) -> None:
-        if error < self._bar:
-            self._bar = error * (1 - _RELATIVE_GAIN) - _ABSOLUTE_GAIN
-            self.stale = 0
-            return
-        self.stale += 1
-        if self.stale % self.patience == 0:
-            self.rate /= 2
+    def steering(self) -> Examples:
+        return self.aside or self.measured
 
 
-class Run:
-    def __init__(self, spec: "MLP", rows: Rows, held: Rows | None, monitor: Monitor) -> None:
-        self.scaling = Scaling.of(rows.blocks())
-        self.errors: list[float] = []
-        """After each epoch, on the rows that steer the fit."""
-        self.stopped_short = False
-        learned, aside = set_aside(rows) if spec.early_stopping else (rows, None)
-        self._examples = Examples.of(learned, self.scaling)
-        self._measured = self._examples.thinned()
-        self._aside = Examples.of(aside, self.scaling).thinned() if aside else None
-        self._held = Examples.of(held, self.scaling).thinned() if held else None
-        widths = [len(self.scaling.mean), *spec.hidden]
-        self._trainer = Trainer(widths, spec.activation, spec.alpha, rows.seed)
-        self._first_rate = spec.learning_rate
-        self._monitor = monitor
+def some_of(rows: Rows | None, scaling: Scaling) -> Examples | None:
+    return _thinned(_loaded(rows, scaling)) if rows else None
 
-    def train(self, epochs: int, batch_size: int) -> Network:
-        patience = int(np.clip(_PATIENCE_STEPS * batch_size / len(self._examples.y), 3, 50))
-        plateau = Plateau(self._first_rate, patience)
-        least = math.inf
-        best = self._trainer.parameters
-        for epoch in range(epochs):
-            for done in self._trainer.epoch(*self._examples, batch_size, plateau.rate):
-                self._monitor.advance((epoch + done) / epochs)
-            plateau.observe(error := self._measure(plateau.rate))
-            if error < least or not self._aside:
-                least = error
-                best = self._trainer.parameters
-            if plateau.exhausted and self._aside:
+
+def _set_aside(rows: Rows) -> tuple[Rows, Rows | None]:
+    """The rows to learn from, and about a fold to stop by: whole groups, or the latest dates."""
+    parts = rows.source.partition.filled(rows.parts)
+    if len(parts) < 2:
+        return rows, None
+    cut = len(parts) - max(1, len(parts) // INNER_FOLDS)
+    return rows.with_parts(parts[:cut]), rows.with_parts(parts[cut:])
+
+
+def _loaded(rows: Rows, scaling: Scaling) -> Examples:
+    scaled = map(scaling.apply, rows.examples())
+    return Examples.joined(scaled, len(rows), len(rows.terms), np.float32)
+
+
+def _thinned(examples: Examples) -> Examples:
+    step = -(-len(examples) // MEASURED_ROWS)
+    thinned = examples.take(slice(None, None, step))
+    return thinned.with_inputs(np.ascontiguousarray(thinned.inputs))
+
+
+class Learner:
+    """One network at one lesson."""
+
+    def __init__(self, lesson: Lesson, settings: NetworkSettings, seed: int) -> None:
+        self.lesson = lesson
+        self.trainer = Trainer(settings, lesson.scaling.objective, seed)
+        self._kept = self.trainer.parameters
+
+    def keep(self) -> None:
+        self._kept = self.trainer.parameters
+
+    def steering_scores(self) -> Floats:
+        return self.trainer.scores(self.lesson.steering.inputs)
+
+    def error_on(self, examples: Examples) -> float:
+        """In the target's units."""
+        scores = self.trainer.scores(examples.inputs)
+        return _finite(self.lesson.scaling.mean_error(examples, scores))
+
+    def network(self) -> Pipeline:
+        """What was kept, from standardised inputs to scores in the target's units."""
+        scaling = self.lesson.scaling
+        measured = self.lesson.measured
+        scores = Pipeline.of(*self.trainer.steps(self._kept)).apply(measured.inputs)
+        error = measured.mean_error(scaling.objective, scores)
+        error_of_mean = measured.mean_error(scaling.objective, np.zeros(len(measured)))
+        if not error < DIVERGED * max(1.0, error_of_mean):
+            raise _diverged()
+        return Pipeline.of(*self.trainer.steps(self._kept, scaling.target_sd, scaling.target_mean))
+
+
+def train_in_step(
+    learners: Sequence[Learner],
+    settings: NetworkSettings,
+    monitor: Monitor,
+    budget: Budget,
+    after_epoch: Callable[[float], None] = lambda rate: None,
+) -> Plateau:
+    """Their pooled error steers them all. With rows aside they keep their best epoch."""
+    lesson = learners[0].lesson
+    stops_early = lesson.aside is not None
+    at_mean = [np.zeros(len(learner.lesson.steering)) for learner in learners]
+    steps_per_epoch = len(lesson.learned) / settings.batch_size
+    plateau = Plateau(settings.learning_rate, steps_per_epoch, _pooled_error(learners, at_mean))
+    with threadpool_limits(1, "blas"):  # the products are too small to share out
+        for epoch in budget.while_time_lasts(range(settings.epochs)):
+            for learner in learners:
+                stretches = learner.trainer.epoch(learner.lesson.learned, plateau.rate)
+                for done in budget.while_time_lasts(stretches):
+                    monitor.advance((epoch + done) / settings.epochs)
+            after_epoch(plateau.rate)
+            plateau.observe(_pooled_error(learners, [each.steering_scores() for each in learners]))
+            if plateau.is_at_best or not stops_early:
+                for learner in learners:
+                    learner.keep()
+            if stops_early and plateau.is_exhausted:
                 break
-        else:
-            self.stopped_short = _still_falling(self.errors)
-        return self._finish(best)
-
-    def _measure(self, rate: float) -> float:
-        """Record the epoch, and return the error that steers the fit."""
-        error = self._error(self._aside or self._measured)
-        self.errors.append(error)
-        if self._monitor.records:
-            variance = self.scaling.target_variance
-            train = self._error(self._measured) if self._aside else error
-            validation = self._error(self._held) * variance if self._held else None
-            self._monitor.record(train * variance, validation, rate)
-        return error
-
-    def _error(self, examples: Examples) -> float:
-        error = float(np.mean((self._trainer.predict(examples.Z) - examples.y) ** 2))
-        if not math.isfinite(error):
-            raise _diverged()
-        return error
-
-    def _finish(self, parameters: Floats) -> Network:
-        network = self._trainer.network(parameters)
-        Z, y = self._measured
-        if not np.mean((network.predict(Z) - y) ** 2) < _DIVERGED * max(1.0, float(np.mean(y**2))):
-            raise _diverged()
-        return network.rescaled(self.scaling.target_sd, self.scaling.target_mean)
+    return plateau
 
 
-def _still_falling(errors: list[float]) -> bool:
-    # Before the first epoch the network predicts the mean, at a standardised error of 1.
-    earlier = min([1.0, *errors[: -max(1, len(errors) // 10)]])
-    return min(errors) < earlier * (1 - _STILL_FALLING) - _ABSOLUTE_GAIN
+def _pooled_error(learners: Sequence[Learner], scores: Sequence[Floats]) -> float:
+    """In standard units."""
+    total = 0.0
+    weight = 0.0
+    for learner, its_scores in zip(learners, scores, strict=True):
+        steering = learner.lesson.steering
+        total += float(steering.errors(learner.lesson.scaling.objective, its_scores).sum())
+        weight += steering.total_weight
+    return _finite(total / weight)
+
+
+def _finite(error: float) -> float:
+    if not math.isfinite(error):
+        raise _diverged()
+    return error
 
 
 def _diverged() -> FitFailed:

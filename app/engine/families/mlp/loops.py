@@ -4,23 +4,42 @@ All parameters lie in one vector: for each layer its weights, shape (inputs, out
 biases. Training is in single precision.
 """
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 import numpy as np
-from numba import njit
+from numba import cfunc, njit
 
 from app.engine.base import Floats, Integers
 from app.engine.numerics.exponential import decay
 
 _f = np.float32
+# Adam's usual constants.
 _BETA_1 = _f(0.9)
 _BETA_2 = _f(0.999)
 _EPSILON = _f(1e-8)
 # Smaller values become zero: left to decay, they would turn denormal and slow every product.
 _NEGLIGIBLE = _f(1e-15)
 _PREDICTED_AT_ONCE = 256
+# Early on, the average spans this part of the steps so far, so that it forgets the random start.
+_EARLY_MEMORY = 5
 
 # Not every shortcut of fast mathematics: a run that diverges must still show as NaN.
 _SHORTCUTS = {"contract", "reassoc", "arcp", "nsz"}
 compiled = njit(cache=True, nogil=True, fastmath=_SHORTCUTS, error_model="numpy")
+
+Gradient = Callable[[Any, Any], Any]
+"""Of a row's loss by its score, given its target and its score."""
+Columns = tuple[Floats, Floats, Floats, Floats]
+"""The inputs, target, weight and offset of `Examples`. The weights average 1."""
+
+
+@cache
+def compiled_gradient(gradient: Gradient) -> Gradient:
+    """As a C function, so that one compiled copy of the loops serves every objective."""
+    function: Gradient = cfunc("float32(float32, float32)", cache=True)(gradient)
+    return function
 
 
 @compiled
@@ -69,20 +88,32 @@ def _through_activation(slopes: Floats, outputs: Floats, tanh: bool, total: Floa
     for i in range(len(slopes)):
         for j in range(len(total)):
             output = outputs[i, j]
-            slope = slopes[i, j] * (_f(1.0) - output * output if tanh else _f(output > 0))
+            derivative = _f(1.0) - output * output if tanh else _f(output > 0)
+            slope = slopes[i, j] * derivative
             slopes[i, j] = slope
             total[j] += slope
 
 
 @compiled
 def backpropagate(
-    parameters: Floats, widths: Integers, tanh: bool, Z: Floats, y: Floats, gradient: Floats
+    parameters: Floats,
+    widths: Integers,
+    tanh: bool,
+    loss_gradient: Gradient,
+    examples: Columns,
+    batch: Integers,
+    gradient: Floats,
 ) -> None:
-    """Write the gradient of ‖y − ŷ‖²/2n."""
+    """Write the gradient of the batch's mean weighted loss."""
+    inputs, target, weight, offset = examples
     layers = layers_of(parameters, widths)
     gradients = layers_of(gradient, widths)
-    outputs = _forward(layers, Z, tanh)
-    slopes = ((outputs[-1].ravel() - y) / _f(len(y))).reshape(-1, 1)
+    outputs = _forward(layers, _gather(inputs, batch), tanh)
+    scores = outputs[-1]
+    slopes = np.empty_like(scores)
+    for place, row in enumerate(batch):
+        slope = loss_gradient(target[row], scores[place, 0] + offset[row])
+        slopes[place, 0] = weight[row] * slope / _f(len(batch))
     gradients[-1][1][0] = slopes.sum()
     for k in range(len(layers) - 1, -1, -1):
         np.dot(outputs[k].T, slopes, gradients[k][0])
@@ -105,7 +136,7 @@ def _adam(state: Floats, gradient: Floats, step: int, rate: float, memory: float
     second = state[3]
     penalty = state[4]
     size = _f(rate * np.sqrt(1 - float(_BETA_2) ** step) / (1 - float(_BETA_1) ** step))
-    pull = _f(max(1 / memory, 5 / (step + 4)))
+    pull = _f(max(1 / memory, _EARLY_MEMORY / (step + _EARLY_MEMORY - 1)))
     for j in range(len(gradient)):
         slope = gradient[j] + penalty[j] * parameters[j]
         first[j] = _flushed(_BETA_1 * first[j] + (_f(1.0) - _BETA_1) * slope)
@@ -120,20 +151,21 @@ def descend(
     state: Floats,
     widths: Integers,
     tanh: bool,
-    rows: tuple[Floats, Floats, Integers],
+    loss_gradient: Gradient,
+    examples: Columns,
+    order: Integers,
     batch_size: int,
     schedule: tuple[int, float, float],
 ) -> None:
-    """A step for each batch of rows (Z, y, order).
+    """A step for each batch of the rows in `order`.
 
     `schedule` is (steps taken so far, learning rate, steps that the average remembers).
     """
-    Z, y, order = rows
     step, rate, memory = schedule
     gradient = np.empty_like(state[0])
     for start in range(0, len(order), batch_size):
         batch = order[start : start + batch_size]
-        backpropagate(state[0], widths, tanh, _gather(Z, batch), y[batch], gradient)
+        backpropagate(state[0], widths, tanh, loss_gradient, examples, batch, gradient)
         step += 1
         _adam(state, gradient, step, rate, memory)
 

@@ -1,67 +1,81 @@
 """A network in training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from app.engine.base import Floats
+from app.engine.data.examples import Examples
 from app.engine.families.mlp import loops
-from app.engine.families.mlp.predictor import Activation, Layer, Network, parameter_count
+from app.engine.families.mlp.settings import NetworkSettings
+from app.engine.objectives.objective import Objective
+from app.engine.steps.basic import Dense, Elementwise
+from app.engine.steps.step import Step
 
-# Rows times parameters between two looks at the monitor or the clock: some 30 ms.
-_STRETCH_WORK = 2**28
-_LONGEST_MEMORY = 500
+# Rows times parameters between two looks at the monitor or the budget: some 30 ms.
+STRETCH_WORK = 2**28
+# The running average spans this many epochs, but no more steps than this, lest it lag.
+MEMORY_EPOCHS = 2
+LONGEST_MEMORY = 500
+
+_CURRENT, _AVERAGE, _FIRST_MOMENT, _SECOND_MOMENT, _PENALTY = _STATE_ROWS = range(5)
 
 
 class Trainer:
-    """Adam on ‖y − ŷ‖²/2n + alpha·‖weights‖²/2.
+    """Adam on the mean weighted loss + alpha·‖weights‖²/2.
 
     What it offers is a running average of the parameters, which is free of most of the noise of
-    small batches (Polyak and Juditsky, 1992). Inputs are row-major and in single precision.
+    small batches (Polyak and Juditsky, 1992). Examples are row-major and in single precision.
     """
 
-    def __init__(
-        self, widths: Sequence[int], activation: Activation, alpha: float, seed: int
-    ) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._widths = np.array([*widths, 1])
-        self._activation = activation
+    def __init__(self, settings: NetworkSettings, objective: Objective, seed: int) -> None:
+        self._settings = settings
+        self._gradient = loops.compiled_gradient(objective.gradient)
+        self._random = np.random.default_rng(seed)
+        self._widths = np.array(settings.widths)
+        self._tanh = settings.activation == "tanh"
         self._steps = 0
-        # The parameters, their average, Adam's two moments, and each parameter's penalty.
-        self._state = np.zeros((5, parameter_count(widths)), np.float32)
-        for weights, biases in loops.layers_of(self._state[0], self._widths)[:-1]:
-            bound = np.sqrt(3 / max(1, len(weights)))
-            weights[:] = self._rng.uniform(-bound, bound, weights.shape)
-            biases[:] = self._rng.uniform(-bound, bound, biases.shape) / 2
-        for weights, _ in loops.layers_of(self._state[4], self._widths):
-            weights[:] = alpha
-        self._state[1] = self._state[0]
+        self._state = np.zeros((len(_STATE_ROWS), settings.parameters), np.float32)
+        # The last layer stays at zero, so that the network starts by predicting the mean.
+        for weights, biases in loops.layers_of(self._state[_CURRENT], self._widths)[:-1]:
+            bound = np.sqrt(3 / max(1, len(weights)))  # keeps the variance of the inputs
+            weights[:] = self._random.uniform(-bound, bound, weights.shape)
+            biases[:] = self._random.uniform(-bound, bound, biases.shape) / 2
+        for weights, _ in loops.layers_of(self._state[_PENALTY], self._widths):
+            weights[:] = settings.alpha
+        self._state[_AVERAGE] = self._state[_CURRENT]
 
     @property
     def parameters(self) -> Floats:
-        return np.array(self._state[1])
+        return np.array(self._state[_AVERAGE])
 
-    def epoch(self, Z: Floats, y: Floats, batch_size: int, rate: float) -> Iterator[float]:
+    def epoch(self, examples: Examples, rate: float) -> Iterator[float]:
         """One shuffled pass, which yields the share done after every short stretch."""
-        order = self._rng.permutation(len(y))
-        tanh = self._activation == "tanh"
-        stretch = batch_size * max(1, _STRETCH_WORK // (batch_size * self._state.shape[1]))
-        memory = float(min(2 * len(y) / min(batch_size, len(y)), _LONGEST_MEMORY))
-        for start in range(0, len(y), stretch):
-            rows = order[start : start + stretch]
-            schedule = (self._steps, rate, memory)
-            loops.descend(self._state, self._widths, tanh, (Z, y, rows), batch_size, schedule)
-            self._steps += -(-len(rows) // batch_size)
-            yield (start + len(rows)) / len(y)
+        rows = len(examples)
+        batch_size = min(self._settings.batch_size, rows)
+        stretch = batch_size * max(1, STRETCH_WORK // (batch_size * self._settings.parameters))
+        memory = float(min(MEMORY_EPOCHS * rows / batch_size, LONGEST_MEMORY))
+        relative_weight = examples.weight / examples.weight.mean()
+        columns = examples.inputs, examples.target, relative_weight, examples.offset
+        network = self._state, self._widths, self._tanh
+        order = self._random.permutation(rows)
+        for start in range(0, rows, stretch):
+            some = order[start : start + stretch]
+            schedule = self._steps, rate, memory
+            loops.descend(*network, self._gradient, columns, some, batch_size, schedule)
+            self._steps += -(-len(some) // batch_size)
+            yield (start + len(some)) / rows
 
-    def predict(self, Z: Floats) -> Floats:
-        return loops.predict(self._state[1], self._widths, self._activation == "tanh", Z)
+    def scores(self, inputs: Floats) -> Floats:
+        return loops.predict(self._state[_AVERAGE], self._widths, self._tanh, inputs)
 
-    def network(self, parameters: Floats) -> Network:
+    def steps(self, parameters: Floats, factor: float = 1.0, shift: float = 0.0) -> list[Step]:
+        """The network in double precision, with its output times `factor` plus `shift`."""
         *hidden, (weights, bias) = loops.layers_of(parameters, self._widths)
-        return Network(
-            activation=self._activation,
-            hidden=[Layer(weights=w.astype(float), biases=b.astype(float)) for w, b in hidden],
-            weights=weights[:, 0].astype(float),
-            bias=float(bias[0]),
-        )
+        steps: list[Step] = []
+        for matrix, biases in hidden:
+            steps.append(Dense(weights=matrix.astype(float), bias=biases.astype(float)))
+            steps.append(Elementwise(function=self._settings.activation))
+        output_weights = weights[:, 0].astype(float) * factor
+        output_bias = np.array(float(bias[0]) * factor + shift)
+        return [*steps, Dense(weights=output_weights, bias=output_bias)]

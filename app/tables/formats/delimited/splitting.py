@@ -4,16 +4,22 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import Protocol, Self
 
 from app.errors import InvalidInput
 from app.tables.limits import cell_too_long
 
-if TYPE_CHECKING:
-    from _csv import Reader
+
+class RecordReader(Protocol):
+    @property
+    def line_num(self) -> int: ...
+
+    def __iter__(self) -> Self: ...
+
+    def __next__(self) -> list[str]: ...
 
 
-def record_reader(lines: Iterable[str], separator: str) -> "Reader":
+def record_reader(lines: Iterable[str], separator: str) -> RecordReader:
     unpadded = (_unpadded(line, separator) for line in lines)
     # Strict, because otherwise a quote left open swallows rows without a word.
     return csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)

@@ -43,7 +43,7 @@ def read(source: Path, options: ReadOptions, wanted: Sequence[ColumnSchema]) -> 
         check_size(source)
         book = fastexcel.read_excel(source.read_bytes())
         worksheet, notices = choose_sheet(book, options.sheet)
-        numbers = _numbers(book, worksheet, options)
+        numbers = _numbers(book, worksheet, options, wanted)
     except DAMAGE as error:
         raise InvalidInput(
             "broken_file",
@@ -71,19 +71,23 @@ def read(source: Path, options: ReadOptions, wanted: Sequence[ColumnSchema]) -> 
 
 
 def _numbers(
-    book: fastexcel.ExcelReader, worksheet: Worksheet, options: ReadOptions
+    book: fastexcel.ExcelReader,
+    worksheet: Worksheet,
+    options: ReadOptions,
+    wanted: Sequence[ColumnSchema],
 ) -> pl.DataFrame:
     """The cells that are numbers, at full precision, which their text does not have.
 
     The library also reads booleans and text like 2E3 or 1.234 as floats. Those are left to the
     rules for text. Only a number reads as a boolean too, so a third pass finds the 1.234 that is
-    text, where the sheet gives reason to think that a point separates thousands.
+    text, where the sheet or the model suggests that a point separates thousands.
     """
     name, text = worksheet
     floats = load_sheet(book, name, "float").to_polars()
     is_number = text.select(pl.all().str.contains(PRINTED_NUMBER)).get_columns()
     is_comma_style = text.select(pl.all().str.contains(COMMA_STYLE))
-    if options.decimal == "," or any(column.any() for column in is_comma_style):
+    marks = [options.decimal, *(column.decimal for column in wanted)]
+    if "," in marks or any(column.any() for column in is_comma_style):
         booleans = load_sheet(book, name, "boolean").to_polars()
         is_number = [
             mask & flags.is_not_null() for mask, flags in zip(is_number, booleans, strict=True)

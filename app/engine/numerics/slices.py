@@ -1,0 +1,17 @@
+"""Rows a few at a time, so that memory is bounded and the work stays in the processor's cache."""
+
+from collections.abc import Iterator
+
+CACHE_CELLS = 2**18
+# Fewer rows at a time would spend longer in Python than in NumPy.
+FEWEST_ROWS = 32
+
+
+def rows_per_slice(width: int, cells: int = CACHE_CELLS) -> int:
+    return max(FEWEST_ROWS, cells // max(1, width))
+
+
+def row_slices(rows: int, width: int, cells: int = CACHE_CELLS) -> Iterator[slice]:
+    """Slices of about `cells` numbers each, for rows of `width` numbers."""
+    step = rows_per_slice(width, cells)
+    return (slice(start, start + step) for start in range(0, rows, step))

@@ -1,0 +1,1 @@
+"""What a fit minimises, and how its errors are reported."""
