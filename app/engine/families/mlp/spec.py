@@ -52,6 +52,8 @@ PREDICTIONS_A_SECOND = 100_000
 LARGE_TABLE_ROWS = 6_000
 # `auto`'s weight decay, as rows times alpha: a prior of fixed strength, which more rows outweigh.
 AUTO_DECAY = 0.3
+# Its networks stop at their best epoch, which smaller batches would only blur.
+AUTO_LEAST_BATCH_SIZE = 32
 
 
 class MLP(PreparedEstimator):
@@ -79,9 +81,11 @@ class MLP(PreparedEstimator):
 
     @classmethod
     def candidates(cls, shape: Shape) -> Sequence[Self]:
+        usual = cls()._settings(shape.rows, shape.width)
         network = partial(
             cls,
             scaling="robust",
+            batch_size=max(usual.batch_size, AUTO_LEAST_BATCH_SIZE),
             learning_rate=0.004,
             alpha=AUTO_DECAY / shape.rows,
             early_stopping="cross_validated",
