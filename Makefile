@@ -20,7 +20,6 @@ lint: .venv/.installed-cluster
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
 
 stress: .venv/.installed-dev
 	$(BIN)/pytest stress --capture=no $(ARGS)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from app.api.predict.offloading import Offloader
+from app.api.offloading import Offloader
 from app.engine.model.model import Model
 from app.errors import NotFound
 from app.settings import MEGABYTE

@@ -12,7 +12,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.http.middleware import RequestMiddleware
 from app.api.http.openapi import PROBLEM_RESPONSES, complete_document
-from app.api.predict import row_schema
 from app.api.routes import (
     aliases,
     datasets,
@@ -22,6 +21,7 @@ from app.api.routes import (
     plots,
     predictions,
     results,
+    schemas,
     transfer,
     web,
 )
@@ -34,7 +34,7 @@ ROUTERS = [
     models.router,
     transfer.router,
     predictions.router,
-    row_schema.router,
+    schemas.router,
     results.router,
     plots.router,
     aliases.router,

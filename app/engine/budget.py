@@ -12,11 +12,12 @@ Item = TypeVar("Item")
 
 # Estimates of work are rough, so a plan fills only this share of its time.
 PLANNED_SHARE = 0.7
-# The probe's matrix fits the cache, and is large enough for BLAS to reach its usual speed.
-PROBE_SIZE = 200
-PROBE_SECONDS = 0.03
+# One product of this size outlasts a wait for the GIL, which many small ones would mostly measure.
+PROBE_SIZE = 800
+# A longer wait than this many times the processor's own time is a passing stall, not its speed.
+MOST_SLOWDOWN = 3
 # The speed depends on what else runs on the machine, so it is measured again this often.
-PROBE_LIFETIME_SECONDS = 1
+PROBE_LIFETIME_SECONDS = 2
 
 
 class Budget:
@@ -71,9 +72,9 @@ UNLIMITED = Budget(math.inf)
 @lru_cache(maxsize=1)
 def _operations_a_second(_period: float) -> float:
     matrix = np.ones((PROBE_SIZE, PROBE_SIZE))
-    products = 0
-    started = time.monotonic()
-    for _ in Budget(PROBE_SECONDS).while_time_lasts(range(10**6)):
-        np.matmul(matrix, matrix)
-        products += 1
-    return 2 * PROBE_SIZE**3 * products / (time.monotonic() - started)
+    started = time.perf_counter()
+    started_on_processor = time.thread_time()
+    np.matmul(matrix, matrix)
+    on_processor = time.thread_time() - started_on_processor
+    seconds = min(time.perf_counter() - started, MOST_SLOWDOWN * on_processor or math.inf)
+    return 2 * PROBE_SIZE**3 / seconds

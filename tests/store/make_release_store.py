@@ -25,6 +25,10 @@ RECIPES = {
     "kernel-ridge": {"estimator": {"kind": "kernel_ridge"}},
     "svr": {"estimator": {"kind": "svr"}},
     "mlp": {"estimator": {"kind": "mlp", "hidden": [8], "epochs": 30}},
+    "networks": {
+        "target_transform": "shifted_log",
+        "estimator": {"kind": "mlp", "hidden": [8], "scaling": "robust", "ramps": 4, "networks": 2},
+    },
     "auto": {"estimator": {"kind": "auto", "time_budget": 5}},
 }
 PROBES = [

@@ -4,10 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter
 
-from app.api.http.openapi import ModelReference
-from app.api.service import ServiceDep
 from app.engine.base import Floats
 from app.engine.data.encoding import split_columns
 from app.engine.data.inputs import DAY, CategoryInput, DateInput, Input, NumberInput
@@ -15,14 +12,6 @@ from app.engine.data.table import Labels
 from app.engine.model.model import Model
 from app.tables.values.cells import EXACT_INTEGERS
 from app.tables.values.numbers import SHARES, may_be_fraction
-
-router = APIRouter(tags=["predictions"])
-
-
-@router.get("/models/{id}/schema", summary="Read the JSON Schema of one row")
-def get_row_schema(id: ModelReference, service: ServiceDep) -> dict[str, Any]:
-    """Its example holds typical values, and can be sent as it is."""
-    return row_schema(service.cache.load(id).model)
 
 
 def row_schema(model: Model) -> dict[str, Any]:

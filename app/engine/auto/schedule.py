@@ -17,13 +17,20 @@ Result = TypeVar("Result")
 LaneWork = Callable[[list[Member], Monitor, Budget], list[Result]]
 
 
+def lanes_in_turn(members: Sequence[Member]) -> list[list[Member]]:
+    return [list(members[lane::LANES]) for lane in range(LANES)]
+
+
+def lanes_by_family(members: Sequence[Member]) -> list[list[Member]]:
+    """Each lane keeps the order of `members`."""
+    return [[each for each in members if _lane_of(each) == lane] for lane in range(LANES)]
+
+
 def in_lanes(
-    work: LaneWork[Result], members: Sequence[Member], monitor: Monitor, budget: Budget
+    work: LaneWork[Result], lanes: Sequence[list[Member]], monitor: Monitor, budget: Budget
 ) -> list[Result]:
-    """Each lane keeps the order of `members`, and a family keeps to one lane."""
     from joblib import effective_n_jobs
 
-    lanes = [[each for each in members if _lane_of(each) == lane] for lane in range(LANES)]
     lanes = [lane for lane in lanes if lane]
     if not lanes:
         return []

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from app.engine.auto.blending import blend_weights
 from app.engine.auto.member import Member
 from app.engine.auto.pool import Pool, best_constant
-from app.engine.auto.schedule import in_lanes
+from app.engine.auto.schedule import in_lanes, lanes_by_family, lanes_in_turn
 from app.engine.base import Floats
 from app.engine.budget import Budget
 from app.engine.data.examples import Examples
@@ -65,25 +65,29 @@ class Search:
 
     def run(self, monitor: Monitor, budget: Budget) -> tuple[list[Member], list[Trial]]:
         """The members of the best blend, with their weights, and everything that was tried."""
-        tried = self._try_quick(monitor.portion(QUICK_SHARE), budget.share(QUICK_SHARE))
+        lanes = lanes_in_turn(self._quick_members())
+        step = monitor.portion(QUICK_SHARE)
+        tried = in_lanes(self._try_quick, lanes, step, budget.share(QUICK_SHARE))
         to_beat = min(self._mean_error, *(each.error for each in tried))
         if to_beat > EXACT * self._mean_error and budget.seconds_left:
-            work = partial(self._try_lane, to_beat)
+            lanes = lanes_by_family(self._slow_members(tried))
             step = monitor.portion(1 - QUICK_SHARE)
-            tried += in_lanes(work, self._slow_members(tried), step, budget)
+            tried += in_lanes(partial(self._try_slow, to_beat), lanes, step, budget)
         return self._blend(tried)
 
-    def _try_quick(self, monitor: Monitor, budget: Budget) -> list[Tried]:
-        members = [
+    def _quick_members(self) -> list[Member]:
+        return [
             Member.model_validate({"estimator": estimator, "target_transform": transform})
             for family in FAMILIES
             if family.is_quick
             for estimator in self._candidates(family)
             for transform in self._transforms()
         ]
+
+    def _try_quick(self, lane: list[Member], monitor: Monitor, budget: Budget) -> list[Tried]:
         return [
-            self._try(member, monitor.portion(1 / len(members)), its_budget)
-            for member, its_budget in budget.while_time_lasts(budget.shared_among(members))
+            self._try(member, monitor.portion(1 / len(lane)), its_budget)
+            for member, its_budget in budget.while_time_lasts(budget.shared_among(lane))
         ]
 
     def _slow_members(self, quick: Sequence[Tried]) -> list[Member]:
@@ -97,7 +101,7 @@ class Search:
             for estimator, transform in zip(self._candidates(family), cycle(transforms))
         ]
 
-    def _try_lane(
+    def _try_slow(
         self, to_beat: float, lane: list[Member], monitor: Monitor, budget: Budget
     ) -> list[Tried]:
         tried = []

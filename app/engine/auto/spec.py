@@ -9,7 +9,7 @@ from pydantic import Field
 
 from app.engine.auto.member import Member
 from app.engine.auto.pool import MAX_TERMS, Pool, best_constant
-from app.engine.auto.schedule import in_lanes
+from app.engine.auto.schedule import in_lanes, lanes_by_family
 from app.engine.auto.search import Search
 from app.engine.base import default_kind
 from app.engine.budget import Budget
@@ -77,7 +77,8 @@ class Auto(Estimator):
         pool = Pool.of(rows, budget)
         # The quick and the light go first, and leave their spare time to the others.
         members = sorted(self.members or (), key=lambda m: (not m.estimator.is_quick, m.weight))
-        fitted = in_lanes(partial(_one_by_one, Member.fit, pool), members, monitor, budget)
+        work = partial(_one_by_one, Member.fit, pool)
+        fitted = in_lanes(work, lanes_by_family(members), monitor, budget)
         weights = [member.weight for member, _ in fitted]
         weight_of_mean = round(1 - sum(weights), WEIGHT_DIGITS)
         blend = WeightedSum(

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from app.api.predict import offloading
+from app.api import offloading
 
 
 class Clock:
