@@ -27,6 +27,7 @@ MOST_SAMPLE_ROWS = 5000
 FEWEST_SAMPLE_ROWS = 500
 SAMPLE_CELLS = 500_000
 # Beside the scored rows, at least this share more of those that are only trained on.
+# Together they make the 6,000 rows that the manual promises at most.
 UNSCORED_SHARE = 0.2
 
 
@@ -51,8 +52,8 @@ def assemble(
     fit = validated.fit
     numbers = batch.row_numbers
     training = assess(fit.predictor, served, numbers, monitor, fit.fitted)
-    validation = sum(validated.scores, Assessment())
-    comparable = [validated.scores[fold] for fold in comparable_folds(served)]
+    validation = sum(validated.assessments, Assessment())
+    comparable = [validated.assessments[fold] for fold in comparable_folds(served)]
 
     out_of_fold = validation.at(numbers)
     fitted = training.at(numbers)
@@ -70,7 +71,7 @@ def assemble(
     )
     metrics = MetricsPair(
         train=training.errors.metrics(),
-        validation=validation.errors.metrics() if validated.scores else None,
+        validation=validation.errors.metrics() if validated.assessments else None,
     )
     trials = validated.tuned.trials
     return Model(

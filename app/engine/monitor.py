@@ -24,13 +24,13 @@ class Monitor:
     """Progress, history and cancellation. The fit writes; another thread may read or cancel."""
 
     def __init__(
-        self, parent: "Monitor | None" = None, weight: float = 1.0, *, records: bool = True
+        self, parent: "Monitor | None" = None, share: float = 1.0, *, records: bool = True
     ) -> None:
         self.progress = 0.0
         self.records = records
         """False where nobody reads the history, so that a solver may skip computing it."""
         self._parent = parent
-        self._weight = weight
+        self._share = share
         self._root: Monitor = parent._root if parent else self
         self._cancelled = False
         self._points: list[_Point] = []
@@ -42,9 +42,12 @@ class Monitor:
         """Whether this is the whole job's monitor."""
         return self._parent is None
 
-    def portion(self, weight: float, *, records: bool = False) -> "Monitor":
-        """A monitor for a step that is `weight` of this one. Steps may run side by side."""
-        return Monitor(self, weight, records=records and self.records)
+    def portion(self, share: float, *, records: bool = False) -> "Monitor":
+        """A monitor for a step that is `share` of this one. Steps may run side by side.
+
+        Shares only pace the progress bar, so a rough guess will do.
+        """
+        return Monitor(self, share, records=records and self.records)
 
     def advance(self, progress: float = 0.0) -> None:
         """Report this step's progress from 0 to 1, and stop here if the job was cancelled."""
@@ -56,7 +59,7 @@ class Monitor:
     def _add(self, step: float) -> None:
         self.progress = min(self.progress + step, 1.0)
         if self._parent:
-            self._parent._add(step * self._weight)
+            self._parent._add(step * self._share)
 
     def cancel(self) -> None:
         self._root._cancelled = True

@@ -12,7 +12,7 @@ from distributed import secede
 from joblib import parallel_config
 
 from app.engine.monitor import Cancelled, Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 from app.engine.selection.recipe import Recipe
 from app.jobs.spreading import JobBackend
 from app.settings import Settings
@@ -117,7 +117,7 @@ def test_a_pieces_error_reaches_the_job_and_stays_out_of_dasks_log(cluster, clai
         secede()
         with parallel_config(JobBackend(settings, job)):
             try:
-                list(spread(float, ["1", "a private cell", "3"], heavy=True))
+                list(parallel_map(float, ["1", "a private cell", "3"], heavy=True))
             except ValueError as error:
                 return str(error)
 
@@ -132,7 +132,7 @@ def test_a_late_piece_that_cannot_be_packed_fails_the_job_and_does_not_hang(clus
     def fit():
         secede()
         with parallel_config(JobBackend(settings, job)):
-            list(spread(str, [*range(20), threading.Lock()], heavy=True))
+            list(parallel_map(str, [*range(20), threading.Lock()], heavy=True))
 
     with cluster.dask() as client:
         assert isinstance(client.submit(fit).exception(timeout=60), TypeError)
@@ -150,7 +150,7 @@ def test_pieces_on_other_workers_report_progress_and_hear_of_a_cancel(cluster, c
         secede()
         whole = Monitor()
         with parallel_config(JobBackend(settings, job)):
-            list(spread(stay_half_done, [whole.portion(0.2), whole.portion(0.4)], heavy=True))
+            list(parallel_map(stay_half_done, [whole.portion(0.2), whole.portion(0.4)], heavy=True))
 
     with cluster.dask() as client:
         task = client.submit(fit)

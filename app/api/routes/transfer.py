@@ -36,7 +36,7 @@ _IMPORTING = asyncio.Lock()
 )
 def export_model(id: ModelReference, service: ServiceDep) -> StreamingResponse:
     """Data only: JSON and arrays in a zip. It includes the model's sample of training rows."""
-    # LoadedModel first, so that a damaged file is reported and not handed on.
+    # Loaded first, so that a damaged file is reported and not handed on.
     entry = service.store.models.get(service.cache.load(id).id)
     file = service.store.files.open(entry.ready_file())
     headers = {"Content-Disposition": f'attachment; filename="{entry.id}.zip"'}

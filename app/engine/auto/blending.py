@@ -6,6 +6,7 @@ import numpy as np
 
 from app.engine.base import Floats
 
+# Weights are tenths: finer ones would fit the noise, and serve more members.
 VOTES = 10
 # A blend is served only if it lowers the best single error by this share.
 WORTH_BLENDING = 0.002

@@ -12,17 +12,14 @@ from app.engine.data.rows import Rows
 from app.engine.data.target import TargetScale, TargetTransform
 from app.engine.families.registry import Family
 from app.engine.monitor import Monitor
-from app.engine.steps.basic import Clip
 from app.engine.steps.pipeline import Pipeline
-from app.errors import FitFailed
-
-# A logarithm is predicted at most this many standard deviations above the highest in training,
-# since exp would blow up a slight excess.
-HEADROOM = 0.5
 
 
 class Member(Spec):
-    """`estimator` and `target_transform` are as in a training request."""
+    """`estimator` and `target_transform` are as in a training request.
+
+    In a blend, a logarithm is shifted where it must be, and is capped near its training range.
+    """
 
     estimator: Annotated[Family, Field(discriminator="kind"), default_kind("linear")]
     target_transform: TargetTransform = TargetTransform.NONE
@@ -43,27 +40,11 @@ class Member(Spec):
         return Pipeline.of(*fit.predictor.steps, *self._back(pool).steps)
 
     def _rows(self, pool: Pool) -> Rows:
-        if self.target_transform is TargetTransform.NONE:
-            return pool.rows
         return pool.rows.rescaled(self._scale(pool))
 
     def _scale(self, pool: Pool) -> TargetScale:
-        lowest = float(pool.target.min())
-        if self.target_transform is TargetTransform.LOG and lowest <= 0:
-            raise FitFailed(
-                "invalid_target",
-                f"A member's target_transform 'log' needs a positive target, but it goes down to "
-                f"{lowest:g}; use 'shifted_log'.",
-            )
-        return self.target_transform.scale_for(lowest, float(pool.target.mean()))
+        return self.target_transform.scale_for(float(pool.target.min()), float(pool.target.mean()))
 
     def _back(self, pool: Pool) -> Pipeline:
         """From the member's scale to the blend's."""
-        if self.target_transform is TargetTransform.NONE:
-            return Pipeline.of()
-        scale = self._scale(pool)
-        logarithms = scale.forward(pool.target)
-        ceiling = logarithms.max() + HEADROOM * logarithms.std()
-        return Pipeline.of(
-            Clip(low=np.array(-np.inf), high=np.array(ceiling)), *scale.inverse.steps
-        )
+        return self._scale(pool).capped_inverse(pool.target)

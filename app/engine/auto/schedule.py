@@ -8,7 +8,7 @@ from app.engine.auto.member import Member
 from app.engine.budget import Budget
 from app.engine.families.registry import FAMILIES
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 
 # The schedule is made for a small server. More lanes would each get less time there.
 LANES = 2
@@ -37,7 +37,7 @@ def in_lanes(
     # Lanes that must take turns share the time.
     seconds = budget.seconds_left * min(1.0, effective_n_jobs(None) / len(lanes))
     run = partial(_run, work, monitor, 1 / len(lanes), seconds)
-    return [result for results in spread(run, lanes, heavy=True) for result in results]
+    return [result for results in parallel_map(run, lanes, heavy=True) for result in results]
 
 
 def _lane_of(member: Member) -> int:

@@ -24,13 +24,14 @@ from app.engine.monitor import Monitor
 from app.engine.numerics.standardising import standardised
 from app.errors import FitFailed
 
+# The quick candidates mostly end long before this share of the time.
 QUICK_SHARE = 0.2
 # Of a lane's time left. The first candidates are the likeliest, so each gets most of it.
 TRY_OUT_SHARE = 0.7
 # With less than this share of the mean's error left, there is nothing to gain.
 EXACT = 1e-10
 # With more than this share left after a slow candidate, the table holds only noise.
-HOPELESS = 0.995
+ONLY_NOISE = 0.995
 # A lane ends once two of its candidates have this many times the error of a quick one.
 OUTCLASSED = 1.15
 # From this skewness on, the target's logarithm is tried too.
@@ -45,8 +46,7 @@ class Tried:
 
     def trial(self) -> Trial:
         estimator = self.member.estimator
-        options = estimator.model_dump(mode="json", exclude_unset=True, exclude={"scales"})
-        params: dict[str, JsonValue] = {"family": estimator.kind, **options}
+        params: dict[str, JsonValue] = {"family": estimator.kind, **estimator.summary()}
         if self.member.target_transform is not TargetTransform.NONE:
             params["target_transform"] = self.member.target_transform.value
         return Trial.of(params, self.scores if isinstance(self.scores, FitFailed) else self.error)
@@ -68,7 +68,7 @@ class Search:
         lanes = lanes_in_turn(self._quick_members())
         step = monitor.portion(QUICK_SHARE)
         tried = in_lanes(self._try_quick, lanes, step, budget.share(QUICK_SHARE))
-        to_beat = min(self._mean_error, *(each.error for each in tried))
+        to_beat = min([self._mean_error, *(each.error for each in tried)])
         if to_beat > EXACT * self._mean_error and budget.seconds_left:
             lanes = lanes_by_family(self._slow_members(tried))
             step = monitor.portion(1 - QUICK_SHARE)
@@ -93,7 +93,8 @@ class Search:
     def _slow_members(self, quick: Sequence[Tried]) -> list[Member]:
         """A family's candidates take the target's scales in turn, the better one first."""
         ranked = sorted(quick, key=lambda each: each.error)
-        transforms = list(dict.fromkeys(each.member.target_transform for each in ranked))
+        best_first = [each.member.target_transform for each in ranked]
+        transforms = list(dict.fromkeys([*best_first, *self._transforms()]))
         return [
             Member.model_validate({"estimator": estimator, "target_transform": transform})
             for family in FAMILIES
@@ -109,9 +110,9 @@ class Search:
             step = monitor.portion(1 / len(lane))
             tried.append(self._try(member, step, budget.share(TRY_OUT_SHARE)))
             least = min(each.error for each in tried)
-            is_hopeless = min(least, to_beat) > HOPELESS * self._mean_error
+            is_only_noise = min(least, to_beat) > ONLY_NOISE * self._mean_error
             is_outclassed = len(tried) > 1 and least > OUTCLASSED * to_beat
-            if is_hopeless or is_outclassed:
+            if is_only_noise or is_outclassed:
                 break
         return tried
 

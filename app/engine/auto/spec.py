@@ -15,7 +15,7 @@ from app.engine.base import default_kind
 from app.engine.budget import Budget
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Estimator, Fit, Shape, Tuned
-from app.engine.families.registry import Family
+from app.engine.families.registry import FAMILIES, Family
 from app.engine.families.sampling import FEWEST_ROWS
 from app.engine.monitor import Monitor
 from app.engine.objectives.objective import Objective
@@ -52,7 +52,7 @@ class Auto(Estimator):
 
     def takes(self, objective: Objective) -> bool:
         if self.members is None:
-            return super().takes(objective)
+            return any(family().takes(objective) for family in FAMILIES)
         return all(member.estimator.takes(objective) for member in self.members)
 
     def check(self, shape: Shape) -> None:

@@ -12,12 +12,12 @@ from app.engine.data.partition import Fold, Parts
 from app.engine.data.source import Batch, Source
 from app.engine.data.target import TargetScale
 from app.engine.data.terms import Terms
-from app.engine.numerics.slices import row_slices
+from app.engine.numerics.slices import divided_up, row_slices
 from app.engine.objectives.objective import Objective
 from app.engine.steps.pipeline import Pipeline
 from app.engine.steps.step import Step
 
-# Enough to keep a few workers busy. It is fixed, so that sums round alike on any machine.
+# The most workers that one pass keeps busy. It is fixed, so that sums round alike on any machine.
 MAX_TASKS = 16
 
 Preparer = Callable[["Rows"], tuple[Sequence[Step], Terms]]
@@ -35,7 +35,7 @@ class Rows:
     preparers: tuple[Preparer, ...] = ()
     preparation: Pipeline = field(default_factory=Pipeline.of)
     """What the preparers learned: from encoded inputs to those of the examples."""
-    scales: tuple[TargetScale, ...] = ()
+    target_scales: tuple[TargetScale, ...] = ()
     """Applied to the target after the source's own."""
 
     @classmethod
@@ -71,7 +71,7 @@ class Rows:
         )
 
     def rescaled(self, scale: TargetScale) -> "Rows":
-        return replace(self, key=(self.key, scale), scales=(*self.scales, scale))
+        return replace(self, key=(self.key, scale), target_scales=(*self.target_scales, scale))
 
     def pipeline(self, *steps: Step) -> Pipeline:
         """From encoded inputs, for steps that take the inputs of these examples."""
@@ -98,11 +98,14 @@ class Rows:
     def split(self, fold: Fold) -> tuple["Rows", "Rows"]:
         """The training and held rows, both seen through what the training rows alone teach."""
         train = Rows.of(self.source, fold.train)
-        for scale in self.scales:
+        for scale in self.target_scales:
             train = train.rescaled(scale)
         for preparer in self.preparers:
             train = train.prepared(preparer)
         return train, train.with_parts(fold.held)
+
+    def last_fold(self) -> tuple["Rows", "Rows"]:
+        return self.split(self.source.partition.inner_folds(self.parts)[-1])
 
     def folds(self, enough_held: int | None = None) -> list[tuple["Rows", "Rows"]]:
         """The inner split that all tuning shares, or its last folds that hold out enough rows."""
@@ -128,7 +131,7 @@ class Rows:
     def tasks(self) -> list[range]:
         """The indices of the source's batches, in a few runs that can be read side by side."""
         indices = self.source.batch_indices
-        step = -(-len(indices) // MAX_TASKS)
+        step = divided_up(len(indices), MAX_TASKS)
         return [indices[start : start + step] for start in range(0, len(indices), step)]
 
     def encoded(self, batch: Batch) -> Examples:
@@ -138,7 +141,7 @@ class Rows:
 
     def target_of(self, batch: Batch) -> Floats:
         target = batch.actual
-        for scale in (self.source.target.scale, *self.scales):
+        for scale in (self.source.target.scale, *self.target_scales):
             target = scale.forward(target)
         return target
 

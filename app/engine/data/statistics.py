@@ -11,7 +11,7 @@ from app.engine.base import Floats, Integers
 from app.engine.data.examples import Examples
 from app.engine.data.rows import Rows
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 
 CACHE_BYTES = 2**29
 # A pass of more tasks than this is worth spreading without a trial.
@@ -54,7 +54,9 @@ def _measure(
     tasks = rows.tasks()
     work = partial(_measure_task, rows, measure, monitor, apart)
     by_part: dict[int, S] = {}
-    for done, measured in enumerate(spread(work, tasks, heavy=len(tasks) > FEW_TASKS), start=1):
+    for done, measured in enumerate(
+        parallel_map(work, tasks, heavy=len(tasks) > FEW_TASKS), start=1
+    ):
         for part, statistic in measured.items():
             _merge(by_part, part, statistic)
         monitor.advance(done / len(tasks))

@@ -8,12 +8,14 @@ import numpy as np
 
 from app.engine.base import Floats
 from app.engine.objectives.objective import Objective
-from app.engine.steps.basic import Elementwise, Rescale
+from app.engine.steps.basic import Clip, Elementwise, Rescale
 from app.engine.steps.pipeline import Pipeline
 
 # A shifted target starts this share of its mean height above zero. Much less would turn its
 # lowest values into outliers, and much more would leave its tail long.
 FLOOR_SHARE = 0.1
+# A capped logarithm reaches this many standard deviations above the highest in training.
+HEADROOM = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,14 @@ class TargetScale:
         if self.shift == 0:
             return Pipeline.of(Elementwise(function="exp"))
         return Pipeline.of(Elementwise(function="exp"), Rescale.of(1.0, -self.shift))
+
+    def capped_inverse(self, actual: Floats) -> Pipeline:
+        """For a blend, which exp would let one member blow up far outside the training rows."""
+        if self.shift is None:
+            return self.inverse
+        logarithms = self.forward(actual)
+        ceiling = logarithms.max() + HEADROOM * logarithms.std()
+        return Pipeline.of(Clip(low=np.array(-np.inf), high=np.array(ceiling)), *self.inverse.steps)
 
 
 class TargetTransform(StrEnum):

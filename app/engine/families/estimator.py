@@ -115,6 +115,10 @@ class Estimator(Spec):
         """Whether tuning again in every fold takes so long that one hold-out is the default."""
         return False
 
+    def summary(self) -> dict[str, JsonValue]:
+        """The options that were given or chosen, short enough for a list of trials."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
     def tune(self, rows: Rows, monitor: Monitor, budget: Budget) -> Tuned[Self]:
         """Fill in every left-out option, using these rows alone."""
         return Tuned(self)

@@ -14,10 +14,10 @@ Result = TypeVar("Result")
 # joblib polls for results, so less work than this is done sooner in place.
 WORTH_SPREADING_SECONDS = 0.04
 
-_inside_spread = ContextVar("inside_spread", default=False)
+_inside_parallel_map = ContextVar("inside_parallel_map", default=False)
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Result], items: Sequence[Item], *, heavy: bool = False
 ) -> Iterator[Result]:
     """`map(work, items)`, in order and with one BLAS thread each. Consume it whole.
@@ -26,7 +26,7 @@ def spread(
     the others share, and shows whether they are worth spreading. Its own inner calls may spread;
     those of the others run in place.
     """
-    if len(items) < 2 or _inside_spread.get():
+    if len(items) < 2 or _inside_parallel_map.get():
         yield from map(work, items)
         return
     # Also when run in place: the last bits of a result must not depend on the clock.
@@ -53,13 +53,13 @@ def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> Iter
 
 
 def _run(work: Callable[[Item], Result], item: Item) -> Result:
-    """Do one item's work, within which `spread` runs in place."""
-    token = _inside_spread.set(True)
+    """Do one item's work, within which `parallel_map` runs in place."""
+    token = _inside_parallel_map.set(True)
     try:
         with np.errstate(all="ignore"):  # as in `train`: solvers look at their results
             return work(item)
     finally:
-        _inside_spread.reset(token)
+        _inside_parallel_map.reset(token)
 
 
 @cache

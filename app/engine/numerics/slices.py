@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 CACHE_CELLS = 2**18
 # Fewer rows at a time would spend longer in Python than in NumPy.
-FEWEST_ROWS = 32
+FEWEST_SLICE_ROWS = 32
 
 
-def rows_per_slice(width: int, cells: int = CACHE_CELLS) -> int:
-    return max(FEWEST_ROWS, cells // max(1, width))
+def divided_up(count: int, parts: int) -> int:
+    """count / parts, rounded up."""
+    return -(-count // parts)
 
 
 def row_slices(rows: int, width: int, cells: int = CACHE_CELLS) -> Iterator[slice]:
     """Slices of about `cells` numbers each, for rows of `width` numbers."""
-    step = rows_per_slice(width, cells)
+    step = max(FEWEST_SLICE_ROWS, cells // max(1, width))
     return (slice(start, start + step) for start in range(0, rows, step))

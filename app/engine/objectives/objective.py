@@ -16,12 +16,17 @@ class Objective(Spec):
     inverse_link: ClassVar[Pipeline] = Pipeline.of()
     """No steps is the identity, under which a solver may standardise the target."""
 
+    @property
+    def parameter(self) -> float:
+        """Its one setting, such as a quantile's level, in the form that `gradient` takes."""
+        return 0.0
+
     def loss(self, target: Floats, score: Floats) -> Floats:
         """Of each row. A fit minimises the weighted mean."""
         raise NotImplementedError
 
     @staticmethod
-    def gradient(target: Floats, score: Floats) -> Floats:
+    def gradient(target: Floats, score: Floats, parameter: float) -> Floats:
         """Of the loss, by the score. It is also compiled for single numbers, so keep it plain."""
         raise NotImplementedError
 
@@ -41,7 +46,7 @@ class SquaredError(Objective):
         return np.square(score - target) / 2
 
     @staticmethod
-    def gradient(target: Floats, score: Floats) -> Floats:
+    def gradient(target: Floats, score: Floats, parameter: float) -> Floats:
         return score - target
 
     def best_constant(self, target: Floats, weight: Floats, offset: Floats) -> float:

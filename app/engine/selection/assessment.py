@@ -9,7 +9,7 @@ from app.engine.base import Floats, Integers, Mask
 from app.engine.data.rows import Rows
 from app.engine.data.source import Batch
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 from app.engine.objectives.metrics import Errors
 from app.engine.steps.pipeline import Pipeline
 
@@ -40,7 +40,7 @@ def assess(
     """`known` is what the predictor gives for these rows, where the solver already has it."""
     if known is None:
         work = partial(_assess_task, predictor, rows, sampled, monitor)
-        return sum(spread(work, rows.tasks()), Assessment())
+        return sum(parallel_map(work, rows.tasks()), Assessment())
     total = Assessment()
     start = 0
     for batch in rows.batches():

@@ -7,7 +7,7 @@ from functools import partial
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import E, Estimator, Outcome
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 from app.errors import FitFailed
 
 
@@ -16,7 +16,7 @@ def cross_validate(candidates: Sequence[Estimator], rows: Rows, monitor: Monitor
     folds = rows.folds()
     weights = [held.total_weight() for _, held in folds]
     by_fold = []
-    for errors in spread(partial(_fold_errors, candidates, monitor, 1 / len(folds)), folds):
+    for errors in parallel_map(partial(_fold_errors, candidates, monitor, 1 / len(folds)), folds):
         by_fold.append(errors)
         monitor.advance(len(by_fold) / len(folds))
     return [_pool(errors, weights) for errors in zip(*by_fold, strict=True)]

@@ -1,4 +1,7 @@
-"""Fits the served model, and scores the same procedure on each fold of the validation."""
+"""Fits the served model, and scores the same procedure on each fold of the validation.
+
+Choosing is part of fitting: each fold makes its own choices, on an inner split of its own rows.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +12,7 @@ from app.engine.data.partition import Fold
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Estimator, Fit, Tuned
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 from app.engine.selection.assessment import Assessment, assess
 from app.engine.selection.planning import Plan
 from app.engine.selection.search import choose
@@ -29,7 +32,7 @@ SCORED_FIT_TIME = 0.44
 class Validated:
     tuned: Tuned[Estimator]
     fit: Fit
-    scores: list[Assessment]
+    assessments: list[Assessment]
     """One for each fold."""
 
 
@@ -47,12 +50,12 @@ def fit_and_validate(
     seconds = share * budget.seconds_left
     step = monitor.portion(share, records=True)
     tuned, fit = _tune_and_fit(plan, served, None, step, Budget(seconds))
-    scores = []
+    assessments = []
     work = partial(_score_fold, plan, served, sampled, monitor, share, seconds)
-    for done, assessment in enumerate(spread(work, folds), start=2):
-        scores.append(assessment)
+    for done, assessment in enumerate(parallel_map(work, folds), start=2):
+        assessments.append(assessment)
         monitor.advance(done * share)
-    return Validated(tuned, fit, scores)
+    return Validated(tuned, fit, assessments)
 
 
 def _score_then_refit(
@@ -64,10 +67,10 @@ def _score_then_refit(
     tuned = _tune(plan, train, scoring, budget.share(TUNING_TIME_BEFORE_REFIT))
     step = scoring.portion(1 - scoring.progress)
     scored = tuned.estimator.fit(train, step, budget.share(SCORED_FIT_TIME))
-    score = assess(scored.predictor, held, sampled, scoring)
+    assessment = assess(scored.predictor, held, sampled, scoring)
     scoring.advance(1.0)
     fit = tuned.estimator.fit(served, monitor.portion(REFIT_PROGRESS, records=True), budget)
-    return Validated(tuned, fit, [score])
+    return Validated(tuned, fit, [assessment])
 
 
 def _score_fold(
@@ -80,7 +83,7 @@ def _score_fold(
     fold: Fold,
 ) -> Assessment:
     validated = _fit_fold(plan, served, sampled, fold, monitor.portion(share), Budget(seconds))
-    return validated.scores[0]
+    return validated.assessments[0]
 
 
 def _fit_fold(

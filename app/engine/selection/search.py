@@ -14,7 +14,7 @@ from app.engine.budget import UNLIMITED, Budget
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Estimator, Trial, Tuned
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 from app.engine.selection.cross_validation import best_of, cross_validate
 from app.errors import FitFailed, InvalidInput
 
@@ -64,7 +64,7 @@ def choose(
         return candidates[0].estimator.tune(rows, monitor, budget)
     estimators = [candidate.estimator for candidate in candidates]
     share = TUNING_PROGRESS if any(estimator.tunes for estimator in estimators) else 0.0
-    tuned = list(spread(partial(_tune, rows, monitor, share / len(estimators)), estimators))
+    tuned = list(parallel_map(partial(_tune, rows, monitor, share / len(estimators)), estimators))
     viable = [each for each in tuned if isinstance(each, Estimator)]
     if not viable:
         raise next(each for each in tuned if isinstance(each, FitFailed))

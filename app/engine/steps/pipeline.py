@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.base import Floats, Integers, Learned
-from app.engine.numerics.slices import FEWEST_ROWS, row_slices
+from app.engine.numerics.slices import FEWEST_SLICE_ROWS, row_slices
 from app.engine.steps.basic import Clip, Dense, Elementwise, Rescale, Select, Standardise
 from app.engine.steps.bumps import Bumps
 from app.engine.steps.expansion import Ramps
@@ -62,7 +62,7 @@ class Pipeline(Learned):
 
     def apply(self, X: Floats) -> Floats:
         """In bounded memory, however wide a step makes the rows."""
-        if len(X) <= FEWEST_ROWS or not self.steps:
+        if len(X) <= FEWEST_SLICE_ROWS or not self.steps:
             return self._run(X)
         return self.reduce(X, np.asarray)
 

@@ -1,4 +1,4 @@
-"""What every family promises. One that is added to the registry is checked with no change here."""
+"""What every family promises. One that is added to the registry is checked here by itself."""
 
 import json
 import pickle
@@ -47,7 +47,8 @@ each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
 
 
 def is_straight(estimator):
-    return estimator.kind == "linear" and not estimator.ramps
+    """These are held to a line, and all others to a curve."""
+    return estimator.kind in {"linear"} and not estimator.ramps
 
 
 def fitted(estimator, rows, budget=UNLIMITED):

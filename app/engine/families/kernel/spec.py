@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from app.engine.base import Floats
 from app.engine.budget import Budget
@@ -77,6 +77,9 @@ class KernelEstimator(PreparedEstimator):
     def is_costly(self, shape: Shape) -> bool:
         return self.tunes and shape.rows >= COSTLY_ROWS
 
+    def summary(self) -> dict[str, JsonValue]:
+        return {name: value for name, value in super().summary().items() if name != "scales"}
+
     def _check_scales(self, shape: Shape) -> None:
         if not isinstance(self.scales, dict) or not shape.features:
             return
@@ -145,10 +148,10 @@ class KernelEstimator(PreparedEstimator):
         from app.engine.families.kernel.relevance import SAMPLE_ROWS, learn_scales
 
         # Without the rows that are scored first, or their errors would flatter the scales.
-        [(rows, _)] = rows.folds(enough_held=1)
-        sample = rows.sample(SAMPLE_ROWS)
-        sample = Scaling.of(rows, spread_of(sample)).apply(sample)
-        names, groups = np.unique(rows.terms.groups, return_inverse=True)
+        train, _ = rows.last_fold()
+        sample = train.sample(SAMPLE_ROWS)
+        sample = Scaling.of(train, spread_of(sample)).apply(sample)
+        names, groups = np.unique(train.terms.groups, return_inverse=True)
         step = monitor.portion(LEARNING_SHARE)
         scales, noise = learn_scales(
             Kernel(name=self.kernel), sample, groups, rows.seed, step, budget.share(LEARNING_SHARE)

@@ -94,8 +94,9 @@ class SVR(KernelEstimator):
         rows = self.prepare(rows)
         scaling = self._scaling(rows, measure_spread(rows, monitor))
         width = len(rows.terms)
-        affordable = max(FEWEST_ROWS, np.sqrt(budget.operations_left / _cost_per_pair(width)))
-        train = scaling.apply(rows.sample(int(min(_row_limit(width), affordable))))
+        affordable = np.sqrt(budget.operations_left / _cost_per_pair(width))
+        most_rows = min(_row_limit(width), max(FEWEST_ROWS, affordable))
+        train = scaling.apply(rows.sample(int(most_rows)))
         watched = None
         if held and monitor.records:
             limit = min(MAX_WATCHED_ROWS, _row_limit(width))

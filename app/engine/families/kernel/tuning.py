@@ -12,7 +12,7 @@ from app.engine.budget import Budget
 from app.engine.data.examples import Examples
 from app.engine.families.scaling import Scaling
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 
 # A fit on this many rows takes a fraction of a second, and its best options hold for more.
 MOST_TRAIN_ROWS = 2_000
@@ -58,7 +58,7 @@ def pooled(
     total_error: Callable[[SampledFold], Floats], folds: Sequence[SampledFold], monitor: Monitor
 ) -> Floats:
     monitor.advance(monitor.progress + (1 - monitor.progress) / USUAL_EVALUATIONS)
-    by_fold = spread(total_error, folds, heavy=len(folds[0].train) > HEAVY_ROWS)
+    by_fold = parallel_map(total_error, folds, heavy=len(folds[0].train) > HEAVY_ROWS)
     return np.asarray(np.sum(list(by_fold), axis=0))
 
 

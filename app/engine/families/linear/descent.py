@@ -54,7 +54,8 @@ class GradientDescent(Solver):
     ends_at_optimum = False
 
     def check(self, shape: Shape, terms: int) -> None:
-        needed = 8 * shape.rows * (terms + 3)
+        numbers_a_row = terms + 3  # with the intercept, the target and the shuffle
+        needed = np.dtype(float).itemsize * shape.rows * numbers_a_row
         if not self._takes_whole(shape.rows) and needed > MAX_BATCHED_BYTES:
             raise InvalidInput(
                 "too_large",

@@ -13,10 +13,10 @@ from app.engine.families.linear.penalties import Penalty, Strength, optima
 from app.engine.families.linear.problem import Problem
 from app.engine.families.linear.pruning import fewest_supported, pruning_path
 from app.engine.monitor import Monitor
-from app.engine.numerics.parallel import spread
+from app.engine.numerics.parallel import parallel_map
 
 # Stands for an error that overflowed, and can still be squared and summed.
-HOPELESS = 1e100
+OVERFLOWED = 1e100
 
 Path = Callable[[Problem, Monitor], Floats]
 """Gives the solutions to compare."""
@@ -56,9 +56,9 @@ class Tuning:
     def _fold_errors(self, path: Path, whole: Problem, monitor: Monitor) -> tuple[Floats, Floats]:
         """Errors by (fold, solution), relative to an empty model's; and each fold's share."""
         work = partial(_score, self.setting, path, monitor, 1 / len(self.folds))
-        errors, weights = zip(*spread(work, self.folds), strict=True)
+        errors, weights = zip(*parallel_map(work, self.folds), strict=True)
         relative = np.array(errors) / (whole.empty_error or 1.0)
-        return np.fmin(relative, HOPELESS), np.array(weights) / sum(weights)
+        return np.fmin(relative, OVERFLOWED), np.array(weights) / sum(weights)
 
 
 def _score(

@@ -17,6 +17,8 @@ from app.engine.families.mlp.stopping import Plateau
 from app.engine.families.mlp.trainer import Trainer
 from app.engine.families.scaling import Scaling, measure_spread
 from app.engine.monitor import Monitor
+from app.engine.numerics.lazy import lazy
+from app.engine.numerics.slices import divided_up
 from app.engine.steps.pipeline import Pipeline
 from app.errors import FitFailed
 
@@ -49,6 +51,11 @@ class Lesson:
         single = Examples.joined([held], len(held), held.inputs.shape[1], np.float32)
         return Lesson(self.scaling, self.learned, self.measured, _thinned(single))
 
+    @lazy
+    def error_of_mean(self) -> float:
+        """On the learned rows, in the target's units. For squared error it is the variance."""
+        return self.scaling.mean_error(self.learned, np.zeros(len(self.learned))) or 1.0
+
     @property
     def steering(self) -> Examples:
         return self.aside or self.measured
@@ -73,7 +80,7 @@ def _loaded(rows: Rows, scaling: Scaling) -> Examples:
 
 
 def _thinned(examples: Examples) -> Examples:
-    step = -(-len(examples) // MEASURED_ROWS)
+    step = divided_up(len(examples), MEASURED_ROWS)
     thinned = examples.take(slice(None, None, step))
     return thinned.with_inputs(np.ascontiguousarray(thinned.inputs))
 
@@ -83,7 +90,7 @@ class Learner:
 
     def __init__(self, lesson: Lesson, settings: NetworkSettings, seed: int) -> None:
         self.lesson = lesson
-        self.trainer = Trainer(settings, lesson.scaling.objective, seed)
+        self.trainer = Trainer(settings, lesson.scaling, lesson.error_of_mean, seed)
         self._kept = self.trainer.parameters
 
     def keep(self) -> None:
@@ -102,9 +109,9 @@ class Learner:
         scaling = self.lesson.scaling
         measured = self.lesson.measured
         scores = Pipeline.of(*self.trainer.steps(self._kept)).apply(measured.inputs)
-        error = measured.mean_error(scaling.objective, scores)
-        error_of_mean = measured.mean_error(scaling.objective, np.zeros(len(measured)))
-        if not error < DIVERGED * max(1.0, error_of_mean):
+        error_of_mean = scaling.mean_error(measured, np.zeros(len(measured)))
+        bar = DIVERGED * max(error_of_mean, self.lesson.error_of_mean)
+        if not scaling.mean_error(measured, scores) < bar:
             raise _diverged()
         return Pipeline.of(*self.trainer.steps(self._kept, scaling.target_sd, scaling.target_mean))
 
@@ -139,13 +146,14 @@ def train_in_step(
 
 
 def _pooled_error(learners: Sequence[Learner], scores: Sequence[Floats]) -> float:
-    """In standard units."""
+    """As a share of the error of predicting the mean."""
     total = 0.0
     weight = 0.0
     for learner, its_scores in zip(learners, scores, strict=True):
-        steering = learner.lesson.steering
-        total += float(steering.errors(learner.lesson.scaling.objective, its_scores).sum())
-        weight += steering.total_weight
+        lesson = learner.lesson
+        errors = lesson.scaling.errors(lesson.steering, its_scores)
+        total += float(errors.sum()) / lesson.error_of_mean
+        weight += lesson.steering.total_weight
     return _finite(total / weight)
 
 

@@ -14,6 +14,10 @@ from numba import cfunc, njit
 from app.engine.base import Floats, Integers
 from app.engine.numerics.exponential import decay
 
+# The rows of a state, each with a number for every parameter.
+STATE_ROWS = 5
+CURRENT, AVERAGE, FIRST_MOMENT, SECOND_MOMENT, PENALTY = range(STATE_ROWS)
+
 _f = np.float32
 # Adam's usual constants.
 _BETA_1 = _f(0.9)
@@ -29,8 +33,11 @@ _EARLY_MEMORY = 5
 _SHORTCUTS = {"contract", "reassoc", "arcp", "nsz"}
 compiled = njit(cache=True, nogil=True, fastmath=_SHORTCUTS, error_model="numpy")
 
-Gradient = Callable[[Any, Any], Any]
-"""Of a row's loss by its score, given its target and its score."""
+Gradient = Callable[[Any, Any, float], Any]
+"""Of a row's loss by its score, given its target, its score and the objective's parameter."""
+Units = tuple[float, float, float, float]
+"""The objective's parameter; the target's mean and standard deviation, in whose units the loss
+is defined; and the factor that brings its gradient to standard units."""
 Columns = tuple[Floats, Floats, Floats, Floats]
 """The inputs, target, weight and offset of `Examples`. The weights average 1."""
 
@@ -38,7 +45,7 @@ Columns = tuple[Floats, Floats, Floats, Floats]
 @cache
 def compiled_gradient(gradient: Gradient) -> Gradient:
     """As a C function, so that one compiled copy of the loops serves every objective."""
-    function: Gradient = cfunc("float32(float32, float32)", cache=True)(gradient)
+    function: Gradient = cfunc("float64(float64, float64, float64)", cache=True)(gradient)
     return function
 
 
@@ -100,20 +107,23 @@ def backpropagate(
     widths: Integers,
     tanh: bool,
     loss_gradient: Gradient,
+    units: Units,
     examples: Columns,
     batch: Integers,
     gradient: Floats,
 ) -> None:
     """Write the gradient of the batch's mean weighted loss."""
     inputs, target, weight, offset = examples
+    parameter, mean, sd, factor = units
     layers = layers_of(parameters, widths)
     gradients = layers_of(gradient, widths)
     outputs = _forward(layers, _gather(inputs, batch), tanh)
     scores = outputs[-1]
     slopes = np.empty_like(scores)
     for place, row in enumerate(batch):
-        slope = loss_gradient(target[row], scores[place, 0] + offset[row])
-        slopes[place, 0] = weight[row] * slope / _f(len(batch))
+        score = mean + sd * (scores[place, 0] + offset[row])
+        slope = factor * loss_gradient(mean + sd * target[row], score, parameter)
+        slopes[place, 0] = weight[row] * slope / len(batch)
     gradients[-1][1][0] = slopes.sum()
     for k in range(len(layers) - 1, -1, -1):
         np.dot(outputs[k].T, slopes, gradients[k][0])
@@ -130,11 +140,11 @@ def _flushed(value: np.float32) -> np.float32:
 @compiled
 def _adam(state: Floats, gradient: Floats, step: int, rate: float, memory: float) -> None:
     """One step (Kingma and Ba, 2015), and an update of the parameters' running average."""
-    parameters = state[0]
-    average = state[1]
-    first = state[2]
-    second = state[3]
-    penalty = state[4]
+    parameters = state[CURRENT]
+    average = state[AVERAGE]
+    first = state[FIRST_MOMENT]
+    second = state[SECOND_MOMENT]
+    penalty = state[PENALTY]
     size = _f(rate * np.sqrt(1 - float(_BETA_2) ** step) / (1 - float(_BETA_1) ** step))
     pull = _f(max(1 / memory, _EARLY_MEMORY / (step + _EARLY_MEMORY - 1)))
     for j in range(len(gradient)):
@@ -152,6 +162,7 @@ def descend(
     widths: Integers,
     tanh: bool,
     loss_gradient: Gradient,
+    units: Units,
     examples: Columns,
     order: Integers,
     batch_size: int,
@@ -162,10 +173,10 @@ def descend(
     `schedule` is (steps taken so far, learning rate, steps that the average remembers).
     """
     step, rate, memory = schedule
-    gradient = np.empty_like(state[0])
+    gradient = np.empty_like(state[CURRENT])
     for start in range(0, len(order), batch_size):
         batch = order[start : start + batch_size]
-        backpropagate(state[0], widths, tanh, loss_gradient, examples, batch, gradient)
+        backpropagate(state[CURRENT], widths, tanh, loss_gradient, units, examples, batch, gradient)
         step += 1
         _adam(state, gradient, step, rate, memory)
 

@@ -15,9 +15,11 @@ from app.engine.families.estimator import Fit, Shape, Tuned
 from app.engine.families.mlp.settings import Activation, NetworkSettings
 from app.engine.families.preparation import PreparedEstimator
 from app.engine.families.sampling import at_most, sampling_notices
+from app.engine.families.scaling import Scaling
 from app.engine.families.scoring import scoring_folds
 from app.engine.monitor import Monitor
 from app.engine.objectives.objective import Objective, SquaredError
+from app.engine.steps.basic import Standardise
 from app.engine.steps.pipeline import Pipeline, WeightedSum
 from app.errors import InvalidInput, Notice
 
@@ -52,7 +54,11 @@ PREDICTIONS_A_SECOND = 100_000
 LARGE_TABLE_ROWS = 6_000
 # `auto`'s weight decay, as rows times alpha: a prior of fixed strength, which more rows outweigh.
 AUTO_DECAY = 0.3
-# Its networks stop at their best epoch, which smaller batches would only blur.
+# A little above the default, since its time is short.
+AUTO_LEARNING_RATE = 0.004
+# Averaging gains little past this many.
+AUTO_NETWORKS = 5
+# On small tables, the default's smaller batches gave its networks no lower error.
 AUTO_LEAST_BATCH_SIZE = 32
 
 
@@ -81,15 +87,16 @@ class MLP(PreparedEstimator):
 
     @classmethod
     def candidates(cls, shape: Shape) -> Sequence[Self]:
+        """One with ramps, for sharp turns, and one without, for smooth interactions."""
         usual = cls()._settings(shape.rows, shape.width)
         network = partial(
             cls,
             scaling="robust",
             batch_size=max(usual.batch_size, AUTO_LEAST_BATCH_SIZE),
-            learning_rate=0.004,
+            learning_rate=AUTO_LEARNING_RATE,
             alpha=AUTO_DECAY / shape.rows,
             early_stopping="cross_validated",
-            networks=5,
+            networks=AUTO_NETWORKS,
         )
         if shape.rows >= LARGE_TABLE_ROWS:
             return network(hidden=(128, 128), ramps=32), network()
@@ -100,7 +107,9 @@ class MLP(PreparedEstimator):
         from app.engine.families.mlp.trainer import Trainer
 
         ones = np.ones((2, 2), np.float32)
-        trainer = Trainer(cls()._settings(*ones.shape), SquaredError(), seed=0)
+        as_it_is = Standardise(center=np.zeros(2), unit=np.ones(2))
+        scaling = Scaling(as_it_is, 0.0, 1.0, total_weight=2.0, objective=SquaredError())
+        trainer = Trainer(cls()._settings(*ones.shape), scaling, unit_error=1.0, seed=0)
         next(trainer.epoch(Examples.of(ones, ones[0]), rate=0.1))
         trainer.scores(ones)
 

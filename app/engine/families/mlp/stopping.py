@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-# Progress is a fall in the standardised error by this share, and by more than this amount.
+# Progress is a fall in the relative error by this share, and by more than this amount.
 RELATIVE_GAIN = 1e-3
 ABSOLUTE_GAIN = 1e-6
 # The rate is halved after about this many steps with no progress: longer than the running

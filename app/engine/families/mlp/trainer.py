@@ -7,8 +7,10 @@ import numpy as np
 from app.engine.base import Floats
 from app.engine.data.examples import Examples
 from app.engine.families.mlp import loops
+from app.engine.families.mlp.loops import AVERAGE, CURRENT, PENALTY, STATE_ROWS
 from app.engine.families.mlp.settings import NetworkSettings
-from app.engine.objectives.objective import Objective
+from app.engine.families.scaling import Scaling
+from app.engine.numerics.slices import divided_up
 from app.engine.steps.basic import Dense, Elementwise
 from app.engine.steps.step import Step
 
@@ -18,8 +20,6 @@ STRETCH_WORK = 2**28
 MEMORY_EPOCHS = 2
 LONGEST_MEMORY = 500
 
-_CURRENT, _AVERAGE, _FIRST_MOMENT, _SECOND_MOMENT, _PENALTY = _STATE_ROWS = range(5)
-
 
 class Trainer:
     """Adam on the mean weighted loss + alpha·‖weights‖²/2.
@@ -28,26 +28,32 @@ class Trainer:
     small batches (Polyak and Juditsky, 1992). Examples are row-major and in single precision.
     """
 
-    def __init__(self, settings: NetworkSettings, objective: Objective, seed: int) -> None:
+    def __init__(
+        self, settings: NetworkSettings, scaling: Scaling, unit_error: float, seed: int
+    ) -> None:
+        """The loss is taken in multiples of `unit_error`, so that alpha suits any target."""
         self._settings = settings
+        objective = scaling.objective
         self._gradient = loops.compiled_gradient(objective.gradient)
+        factor = scaling.target_sd / unit_error
+        self._units = float(objective.parameter), scaling.target_mean, scaling.target_sd, factor
         self._random = np.random.default_rng(seed)
         self._widths = np.array(settings.widths)
         self._tanh = settings.activation == "tanh"
         self._steps = 0
-        self._state = np.zeros((len(_STATE_ROWS), settings.parameters), np.float32)
+        self._state = np.zeros((STATE_ROWS, settings.parameters), np.float32)
         # The last layer stays at zero, so that the network starts by predicting the mean.
-        for weights, biases in loops.layers_of(self._state[_CURRENT], self._widths)[:-1]:
+        for weights, biases in loops.layers_of(self._state[CURRENT], self._widths)[:-1]:
             bound = np.sqrt(3 / max(1, len(weights)))  # keeps the variance of the inputs
             weights[:] = self._random.uniform(-bound, bound, weights.shape)
             biases[:] = self._random.uniform(-bound, bound, biases.shape) / 2
-        for weights, _ in loops.layers_of(self._state[_PENALTY], self._widths):
+        for weights, _ in loops.layers_of(self._state[PENALTY], self._widths):
             weights[:] = settings.alpha
-        self._state[_AVERAGE] = self._state[_CURRENT]
+        self._state[AVERAGE] = self._state[CURRENT]
 
     @property
     def parameters(self) -> Floats:
-        return np.array(self._state[_AVERAGE])
+        return np.array(self._state[AVERAGE])
 
     def epoch(self, examples: Examples, rate: float) -> Iterator[float]:
         """One shuffled pass, which yields the share done after every short stretch."""
@@ -62,12 +68,14 @@ class Trainer:
         for start in range(0, rows, stretch):
             some = order[start : start + stretch]
             schedule = self._steps, rate, memory
-            loops.descend(*network, self._gradient, columns, some, batch_size, schedule)
-            self._steps += -(-len(some) // batch_size)
+            loops.descend(
+                *network, self._gradient, self._units, columns, some, batch_size, schedule
+            )
+            self._steps += divided_up(len(some), batch_size)
             yield (start + len(some)) / rows
 
     def scores(self, inputs: Floats) -> Floats:
-        return loops.predict(self._state[_AVERAGE], self._widths, self._tanh, inputs)
+        return loops.predict(self._state[AVERAGE], self._widths, self._tanh, inputs)
 
     def steps(self, parameters: Floats, factor: float = 1.0, shift: float = 0.0) -> list[Step]:
         """The network in double precision, with its output times `factor` plus `shift`."""

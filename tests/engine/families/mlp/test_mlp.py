@@ -7,6 +7,7 @@ from sklearn.preprocessing import scale
 from app.engine.families.mlp import loops
 from app.engine.families.mlp.settings import NetworkSettings
 from app.engine.families.mlp.trainer import Trainer
+from app.engine.families.scaling import Scaling
 from app.engine.objectives.objective import SquaredError
 from app.engine.steps.pipeline import Pipeline
 from app.errors import FitFailed
@@ -27,11 +28,13 @@ def test_gradients_match_finite_differences_of_the_served_network(activation):
     Z, y, offset, parameters = (rng.standard_normal(shape, np.float32) for shape in shapes)
     weight = rng.random(9, np.float32)
     objective = SquaredError()
-    trainer = Trainer(settings, objective, seed=0)
+    trainer = Trainer(settings, Scaling(None, 0.0, 1.0, 9.0, objective), 1.0, seed=0)
     gradient = np.empty_like(parameters)
     network = parameters, np.array(settings.widths), activation == "tanh"
     compiled = loops.compiled_gradient(objective.gradient)
-    loops.backpropagate(*network, compiled, (Z, y, weight, offset), np.arange(9), gradient)
+    loops.backpropagate(
+        *network, compiled, (0.0, 7.0, 2.0, 0.5), (Z, y, weight, offset), np.arange(9), gradient
+    )
 
     def loss(step):
         scores = Pipeline.of(*trainer.steps(parameters + step)).apply(Z)
