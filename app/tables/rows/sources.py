@@ -1,6 +1,7 @@
 """What brings rows. A source hands over raw cells, and has no say in what they mean."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ from app.tables.schema.survey import ColumnSurvey, Survey
 from app.tables.sheet import Chunk, Expected, empty_table
 from app.tables.values.cells import Cells, are_texts
 from app.tables.values.numbers import Mark, with_unit
+from app.tables.values.spelling import Kind
+
+_KIND_OF_MARK = {".": Kind.POINT, ",": Kind.COMMA}
 
 
 class RowSource(ABC):
@@ -102,6 +106,9 @@ class DatasetSource(RowSource):
         self._stored = [stored[at] for at in matching.positions(sought, names, "The dataset")]
         self.head = self._chunk(0, first_row=1)
         self.is_whole = len(table.block_sizes) == 1
+        # Its numbers are no longer text, so the marks that they showed speak for them.
+        marks = {column.decimal for column in stored if column.decimal}
+        self.bystanders = [ColumnSurvey(Counter([_KIND_OF_MARK[mark]])) for mark in marks]
 
     def chunks(self, expected: Expected) -> Iterator[Chunk]:
         chunk = self.head

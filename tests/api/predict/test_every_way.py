@@ -185,6 +185,12 @@ def test_every_way_refuses_the_same_names(server, models, names, code):
     assert agreed(sender.outcomes()) == Refused(422, code, "whole", None)
 
 
+def test_a_datasets_numbers_still_settle_its_text(server, models):
+    rows = [["1.5", "1,234"], ["1.5", "heavy"]]
+    outcome = agreed(Sender(server, models["plain", "whole"], ["plain", "whole"], rows).outcomes())
+    assert outcome == Refused(422, "not_a_number", "whole", 1)
+
+
 def test_a_nested_value_is_text_in_a_body_as_in_a_file(server, models):
     sender = Sender(server, models["german", "town"], ["german", "town"], [[2, ["Lyon"]]] * 2)
     expected = Refused(422, "unseen_category", "town", 0)
