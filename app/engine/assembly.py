@@ -61,7 +61,7 @@ def assemble(
     fitted = np.where(np.isnan(fitted), out_of_fold, fitted)
     evidence = Evidence(
         spec=plan.recipe.replace(estimator=validated.tuned.estimator),
-        scale=plan.target.scale,
+        scale=served.source.target_scale,
         encoding=served.encoding,
         sample=Sample.of(batch, fitted, out_of_fold),
         tuned=plan.tunes,
@@ -80,7 +80,7 @@ def assemble(
         never_negative=(plan.target_profile.min or 0) >= 0,
         encoding=served.encoding,
         predictor=fit.predictor,
-        output=plan.target.output,
+        output=served.source.output,
         linear=fit.linear,
         calibration=calibrate(evidence),
         report=_report(plan, fit, _term_summary(fit, served, monitor), metrics, evidence),

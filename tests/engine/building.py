@@ -7,7 +7,7 @@ import numpy as np
 from app.engine.data.rows import Rows
 from app.engine.data.source import Source
 from app.engine.data.table import Block, ColumnProfile, Labels, TableProfile
-from app.engine.data.target import Target, TargetScale
+from app.engine.data.target import Target, TargetTransform
 from app.engine.monitor import Monitor
 from app.engine.objectives.objective import SquaredError
 from app.engine.selection.planning import plan
@@ -80,7 +80,7 @@ def rows_of(data, weight=None, offset=None, objective=None):
         target="y", exclude=left_out, estimator={"penalty": {}}, validation=NO_VALIDATION
     )
     settled = plan(recipe, data.profile)
-    target = Target("y", TargetScale(), objective or SquaredError(), weight, offset)
+    target = Target("y", TargetTransform.NONE, objective or SquaredError(), weight, offset)
     source = Source(data, settled.features, [], target, partition_rows(settled, data), seed=0)
     return Rows.of(source, source.partition.served)
 

@@ -43,7 +43,7 @@ class Member(Spec):
         return pool.rows.rescaled(self._scale(pool))
 
     def _scale(self, pool: Pool) -> TargetScale:
-        return self.target_transform.scale_for(float(pool.target.min()), float(pool.target.mean()))
+        return self.target_transform.scale_for(float(pool.target.min()), pool.target)
 
     def _back(self, pool: Pool) -> Pipeline:
         """From the member's scale to the blend's."""

@@ -7,6 +7,7 @@ import numpy as np
 from app.engine.base import Floats, Mask
 from app.engine.budget import Budget
 from app.engine.data.encoding import PIECE_CELLS
+from app.engine.data.partition import INNER_FOLDS
 from app.engine.data.rows import Rows
 from app.engine.data.terms import Terms
 from app.engine.families.sampling import FEWEST_ROWS
@@ -22,6 +23,8 @@ CELLS_A_SECOND = 2**22
 ROW_OVERHEAD = 10
 # Past this many terms, even the quick members would use up the budget.
 MAX_TERMS = 500
+# What they take of it for each fold at that many terms. It grows with the cube of the terms.
+FOLD_SECONDS = 0.6
 # The mean of this many rows is as good as that of them all.
 CONSTANT_ROWS = 100_000
 
@@ -50,7 +53,7 @@ class Pool:
         is_wild = _is_wild(rows.target_of(batch))
         order = np.random.default_rng(rows.seed).permutation(np.flatnonzero(~is_wild))
         batch = batch.take(order)
-        kept = rows.narrowed_to(batch)
+        kept = rows.narrowed_to(batch, _affordable_folds(len(rows.terms), budget))
         if len(kept.terms) > MAX_TERMS:
             kept = kept.prepared(_most_correlated)
         return cls(
@@ -82,6 +85,11 @@ class Pool:
 def best_constant(rows: Rows) -> float:
     batch = rows.sample_batch(CONSTANT_ROWS)
     return rows.objective.best_constant(rows.target_of(batch), batch.weight, batch.offset)
+
+
+def _affordable_folds(terms: int, budget: Budget) -> int:
+    seconds_each = FOLD_SECONDS * np.clip(terms / MAX_TERMS, 1 / MAX_TERMS, 1) ** 3
+    return int(np.clip(budget.seconds_left / seconds_each, 1, INNER_FOLDS))
 
 
 def _is_wild(target: Floats) -> Mask:

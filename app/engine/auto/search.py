@@ -154,8 +154,8 @@ class Search:
         # An offset is added on the blend's scale, and would be wrong on another.
         if skewness <= SKEWED or target.min() < 0 or self._pool.has_offsets:
             return [TargetTransform.NONE]
-        logarithm = TargetTransform.LOG if target.min() > 0 else TargetTransform.SHIFTED_LOG
-        return [TargetTransform.NONE, logarithm]
+        # Shifted if need be: the rows of a later fit may go lower than these.
+        return [TargetTransform.NONE, TargetTransform.SHIFTED_LOG]
 
     def _error(self, scores: Floats) -> float:
         return self._held.mean_error(self._objective, scores)

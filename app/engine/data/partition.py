@@ -33,10 +33,14 @@ class Partition:
     in_time_order: bool = False
     is_of_table: bool = True
     """Whether it covers the whole table, and so can be made again from the seed."""
+    most_folds: int = INNER_FOLDS
+    """How many of the inner folds there is time for, where tuning needs only some."""
 
-    def narrowed_to(self, part_of_row: PartNumbers) -> "Partition":
+    def narrowed_to(self, part_of_row: PartNumbers, most_folds: int) -> "Partition":
         sizes = np.bincount(part_of_row, minlength=len(self.sizes)).tolist()
-        return replace(self, part_of_row=part_of_row, sizes=sizes, is_of_table=False)
+        return replace(
+            self, part_of_row=part_of_row, sizes=sizes, is_of_table=False, most_folds=most_folds
+        )
 
     def filled(self, parts: Parts) -> Parts:
         return tuple(part for part in parts if self.sizes[part])

@@ -91,9 +91,10 @@ class Rows:
         """Every part, held ones too: for sharing work, never for learning."""
         return self.with_parts(tuple(range(len(self.source.partition.sizes))))
 
-    def narrowed_to(self, batch: Batch) -> "Rows":
+    def narrowed_to(self, batch: Batch, most_folds: int | None = None) -> "Rows":
         """Some of these rows, in memory."""
-        return replace(self, source=self.source.narrowed_to(batch), key=(self.key, len(batch)))
+        source = self.source.narrowed_to(batch, most_folds or self.source.partition.most_folds)
+        return replace(self, source=source, key=(self.key, len(batch)))
 
     def split(self, fold: Fold) -> tuple["Rows", "Rows"]:
         """The training and held rows, both seen through what the training rows alone teach."""
@@ -114,7 +115,8 @@ class Rows:
         if enough_held is not None:
             folds.reverse()
             held = np.cumsum([partition.count(fold.held) for fold in folds])
-            del folds[held.searchsorted(enough_held) + 1 :]
+            needed = int(held.searchsorted(enough_held)) + 1
+            folds = folds[: min(needed, partition.most_folds)]
         return [self.split(fold) for fold in folds]
 
     # Reading.
@@ -141,7 +143,7 @@ class Rows:
 
     def target_of(self, batch: Batch) -> Floats:
         target = batch.actual
-        for scale in (self.source.target.scale, *self.target_scales):
+        for scale in (self.source.target_scale, *self.target_scales):
             target = scale.forward(target)
         return target
 

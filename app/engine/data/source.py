@@ -12,7 +12,11 @@ from app.engine.base import Floats, Integers
 from app.engine.data.encoder import Encoder
 from app.engine.data.partition import Partition, PartNumbers, Parts
 from app.engine.data.table import Block, ColumnProfile, Table, join_blocks
-from app.engine.data.target import Target
+from app.engine.data.target import Target, TargetScale, TargetTransform
+from app.engine.steps.pipeline import Pipeline
+
+# The median of this many targets sets the shift of a logarithm.
+SHIFT_ROWS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,11 +112,16 @@ class Source:
         names = [column.name for column in features]
         starts = [0, *accumulate(table.block_sizes)]
         self._batches: _Batches = _TableBatches(table, names, target, starts)
+        self.target_scale = self._learn_scale(table)
+        self.output = Pipeline.of(
+            *target.objective.inverse_link.steps, *self.target_scale.inverse.steps
+        )
+        """From scores to predictions in the target's own units."""
 
-    def narrowed_to(self, batch: Batch) -> "Source":
+    def narrowed_to(self, batch: Batch, most_folds: int) -> "Source":
         """These rows alone, in memory. They keep their parts, and are encoded as before."""
         source = copy(self)
-        source.partition = self.partition.narrowed_to(batch.parts)
+        source.partition = self.partition.narrowed_to(batch.parts, most_folds)
         source.statistics = {}
         source.prepared = {}
         source._batches = _OneBatch(batch)
@@ -149,6 +158,18 @@ class Source:
                 batches.append(self.batch(index).take(rows[ranks[start:end] - passed]))
             passed += len(rows)
         return Batch.joined(batches)
+
+    def _learn_scale(self, table: Table) -> TargetScale:
+        """One for every fold, so that their errors compare. It must reach the lowest target."""
+        transform = self.target.transform
+        [lowest] = [each.min for each in table.profile.columns if each.name == self.target.column]
+        some: Floats = np.empty(0)
+        if transform is TargetTransform.SHIFTED_LOG:
+            folds = self.partition.folds
+            some = self.sample(
+                folds[0].train if folds else self.partition.served, SHIFT_ROWS
+            ).actual
+        return transform.scale_for(lowest or 0.0, some)
 
     def _parts_in(self, index: int) -> PartNumbers:
         starts = self._batches.starts

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from app.engine.objectives.objective import Objective
 from app.engine.steps.basic import Clip, Elementwise, Rescale
 from app.engine.steps.pipeline import Pipeline
 
-# A shifted target starts this share of its mean height above zero. Much less would turn its
+# A shifted target starts this share of its median height above zero. Much less would turn its
 # lowest values into outliers, and much more would leave its tail long.
-FLOOR_SHARE = 0.1
+FLOOR_SHARE = 0.15
 # A capped logarithm reaches this many standard deviations above the highest in training.
 HEADROOM = 0.5
 
@@ -49,25 +48,21 @@ class TargetTransform(StrEnum):
     LOG = "log"
     SHIFTED_LOG = "shifted_log"
 
-    def scale_for(self, lowest: float, mean: float) -> TargetScale:
-        """A logarithm is shifted only if the target is not all positive."""
+    def scale_for(self, lowest: float, some: Floats) -> TargetScale:
+        """A logarithm is shifted only if the target is not all positive, going by `some` of it."""
         if self is TargetTransform.NONE:
             return TargetScale()
         if lowest > 0:
             return TargetScale(shift=0.0)
-        floor = FLOOR_SHARE * (mean - lowest) or 1.0
+        heights = some[some > lowest] - lowest
+        floor = FLOOR_SHARE * float(np.median(heights)) if len(heights) else 1.0
         return TargetScale(shift=floor - lowest)
 
 
 @dataclass(frozen=True)
 class Target:
     column: str
-    scale: TargetScale
+    transform: TargetTransform
     objective: Objective
     weight_column: str | None = None
     offset_column: str | None = None
-
-    @cached_property
-    def output(self) -> Pipeline:
-        """From scores to predictions in the target's own units."""
-        return Pipeline.of(*self.objective.inverse_link.steps, *self.scale.inverse.steps)

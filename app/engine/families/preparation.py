@@ -40,7 +40,10 @@ class PreparedEstimator(Estimator):
     scaling: Literal["standard", "robust"] = "standard"
     """`robust` clips far outliers, shortens long tails, and lets rare categories weigh little."""
     ramps: int = Field(0, ge=0, le=64)
-    """Each number column also enters as this many ramps, with which a model can turn sharply."""
+    """Each number column also enters as up to this many ramps, which let a model turn sharply.
+
+    The columns share at most 320 between them.
+    """
 
     @property
     def reshapes_inputs(self) -> bool:
@@ -63,7 +66,7 @@ class _Preparer:
     def __call__(self, rows: Rows) -> tuple[list[Step], Terms]:
         terms = replace(rows.terms, scaled=True)
         sample = rows.sample(min(SAMPLE_ROWS, PIECE_CELLS // max(1, len(terms))))
-        X = sample.inputs
+        X = _showing_rare_values(sample.inputs, rows)
         steps = _taming(X, terms.continuous) if self.robust else []
         X = Pipeline.of(*steps).apply(X)
         spread = Spread.of(X, sample.weight)
@@ -79,6 +82,20 @@ class _Preparer:
             steps.append(ramps)
             terms = terms.with_derived(ramps.columns, "ramp")
         return steps, terms
+
+
+def _showing_rare_values(X: Floats, rows: Rows) -> Floats:
+    """The sample, with the ends of each column that varies only in the rows that it lacks."""
+    constant = np.flatnonzero(np.ptp(X, axis=0) == 0)
+    if len(X) == len(rows) or not len(constant):
+        return X
+    X = X.copy()
+    lowest, highest = X[:2]
+    for examples in rows.examples():
+        values = examples.inputs[:, constant]
+        lowest[constant] = np.minimum(lowest[constant], values.min(axis=0))
+        highest[constant] = np.maximum(highest[constant], values.max(axis=0))
+    return X
 
 
 def _taming(X: Floats, continuous: Mask) -> list[Step]:

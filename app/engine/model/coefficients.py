@@ -1,7 +1,7 @@
 """A linear model in the data's own units, read from its steps."""
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.engine.base import Floats
 from app.engine.model.report import TermSummary
@@ -30,6 +30,8 @@ class Coefficients(BaseModel):
     terms: list[Coefficient]
     residual_sd: float | None
     degrees_of_freedom: int | None
+    target_shift: float | None = Field(None, exclude_if=lambda value: value is None)
+    """Under `shifted_log`, what was added to the target before its logarithm was taken."""
 
 
 class LinearModel:

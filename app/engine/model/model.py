@@ -15,6 +15,7 @@ from app.engine.model.screening import Domain
 from app.engine.monitor import History
 from app.engine.selection.recipe import Recipe
 from app.engine.selection.search import SearchResult
+from app.engine.steps.basic import Rescale
 from app.engine.steps.linear_form import LinearForm
 from app.engine.steps.pipeline import Pipeline
 from app.errors import InvalidInput
@@ -65,7 +66,11 @@ class Model(Learned):
                 "Only a linear model with standard scaling and no ramps has coefficients; predict "
                 "with explain=true to see what each column contributes.",
             )
-        return self.linear_model.coefficients()
+        coefficients = self.linear_model.coefficients()
+        match self.output.steps:
+            case [_, Rescale(shift=back)]:
+                coefficients.target_shift = -float(back)
+        return coefficients
 
     @cached_property
     def linear_model(self) -> LinearModel | None:

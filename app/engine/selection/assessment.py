@@ -61,7 +61,7 @@ def _assess_task(
 
 
 def _assess_batch(batch: Batch, scores: Floats, rows: Rows, sampled: Integers) -> Assessment:
-    predicted = rows.source.target.output.apply(scores + batch.offset)
+    predicted = rows.source.output.apply(scores + batch.offset)
     # Unlike `clip`, these also replace NaN.
     predicted = np.fmax(np.fmin(predicted, LARGEST_PREDICTION), -LARGEST_PREDICTION)
     places = _places_of(sampled, batch.row_numbers)

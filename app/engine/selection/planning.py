@@ -73,10 +73,9 @@ def plan(recipe: Recipe, profile: TableProfile) -> Plan:
     _check_key_column(validation, columns, target)
     objective = SquaredError()
     _check_objective(candidates, objective)
-    scale = recipe.target_transform.scale_for(target.min or 0.0, target.mean or 0.0)
     settled = Plan(
         recipe=recipe.replace(features=[column.name for column in features], validation=validation),
-        target=Target(target.name, scale, objective),
+        target=Target(target.name, recipe.target_transform, objective),
         target_profile=target,
         features=features,
         validation=validation,

@@ -47,7 +47,7 @@ export async function coefficientsCard(model) {
     ...(all.some((term) => term.std_error !== null) ? UNCERTAINTY : []),
   ];
   const scale =
-    model.spec.target_transform === "log" ? `the logarithm of ${model.target}` : model.target;
+    model.spec.target_transform !== "none" ? `the logarithm of ${model.target}` : model.target;
   const note = h(
     "p.muted",
     `The change in ${scale} for one more unit of a term, with the others held still.`,

@@ -52,7 +52,16 @@ def test_an_exact_line_ends_the_search_and_goes_on_past_the_data():
 def test_a_multiplicative_target_is_learned_as_its_logarithm():
     X, y = draw(150, 0, lambda X: X[:, 0] + X[:, 1])
     members = fit(matrix_table(X, np.exp(y)), estimator=AUTO).spec.estimator.members
-    assert sum(member.weight for member in members if member.target_transform == "log") > 0.5
+    assert sum(member.weight for member in members if member.target_transform != "none") > 0.5
+
+
+def test_a_zero_that_only_the_refit_sees_spoils_no_logarithm():
+    X, y = draw(150, 0, lambda X: X[:, 0] + X[:, 1])
+    target = np.append(np.exp(y[:-1]), 0)
+    validation = {"kind": "holdout", "shuffle": False, "refit": True}
+    model = fit(matrix_table(X, target), estimator=AUTO, validation=validation)
+    assert any(member.target_transform != "none" for member in model.spec.estimator.members)
+    assert np.median(np.abs(predict(model, X[:-1]) / target[:-1] - 1)) < 0.25
 
 
 def test_pure_noise_shows_no_skill():

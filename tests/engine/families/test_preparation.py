@@ -54,4 +54,26 @@ def test_a_model_through_the_origin_cannot_move_it():
 def test_a_shifted_log_takes_zeros_and_answers_in_the_targets_units():
     y = np.exp(X[:, 0]) - np.exp(X[:, 0]).min()
     recipe = {"target_transform": "shifted_log", "estimator": {"basis": {"degree": 4}}}
-    assert predict(fit(matrix_table(X, y), **recipe), X) == pytest.approx(y, abs=0.02)
+    model = fit(matrix_table(X, y), **recipe)
+    assert predict(model, X) == pytest.approx(y, abs=0.02)
+    assert model.coefficients().target_shift == pytest.approx(0.15 * np.median(y), rel=0.2)
+
+
+def test_held_rows_do_not_set_the_shift():
+    def served(last):
+        y = np.append(np.maximum(X[:-1, 0], 0), last)
+        validation = {"kind": "holdout", "shuffle": False}
+        return predict(
+            fit(matrix_table(X, y), target_transform="shifted_log", validation=validation), X
+        )
+
+    assert served(1e5) == pytest.approx(served(3))
+
+
+@pytest.mark.parametrize("options", [{"scaling": "robust"}, {"ramps": 4}], ids=str)
+def test_a_column_too_rare_for_the_sample_still_counts(options, monkeypatch):
+    monkeypatch.setattr("app.engine.families.preparation.SAMPLE_ROWS", 20)
+    flags = np.eye(300)[:, :6]
+    data = matrix_table(flags, 100 * flags.sum(axis=1))
+    model = fit(data, estimator=options, validation=NO_VALIDATION)
+    assert predict(model, flags[:7]) == pytest.approx([100] * 6 + [0], abs=1e-6)

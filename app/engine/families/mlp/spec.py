@@ -10,6 +10,7 @@ from pydantic import Field
 from app.engine.base import Floats
 from app.engine.budget import Budget
 from app.engine.data.examples import Examples
+from app.engine.data.partition import INNER_FOLDS
 from app.engine.data.rows import Rows
 from app.engine.families.estimator import Fit, Shape, Tuned
 from app.engine.families.mlp.settings import Activation, NetworkSettings
@@ -125,7 +126,8 @@ class MLP(PreparedEstimator):
         settings = self._settings(shape.rows, width)
         parameters = self.networks * settings.parameters
         rows_of_work = shape.rows * (1 + STEP_COST_IN_ROWS / settings.batch_size)
-        work = shape.fits * settings.epochs * rows_of_work * parameters
+        fits = shape.fits * (1 + INNER_FOLDS) if self._lacks_epochs else shape.fits
+        work = fits * settings.epochs * rows_of_work * parameters
         batch_cells = settings.batch_size * sum(self.hidden)
         for size, limit, what, remedy in [
             (parameters, MAX_PARAMETERS, "parameters", "lower hidden or networks"),
