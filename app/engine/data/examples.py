@@ -1,12 +1,13 @@
 """The one value that carries rows to a solver."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.engine.base import Floats, Integers
-from app.engine.numerics.slices import CACHE_CELLS, row_slices
+from app.engine.numerics import vectors
+from app.engine.numerics.slices import row_slices
 from app.engine.objectives.objective import Objective
 
 
@@ -50,24 +51,26 @@ class Examples:
     @property
     def net_target(self) -> Floats:
         """What is left for the model to predict, under the identity link."""
-        return self.target - self.offset
+        return self.target if vectors.is_all(self.offset, 0) else self.target - self.offset
 
     @property
     def is_weighted(self) -> bool:
         """False lets a solver skip a pass."""
-        return bool((self.weight != 1).any())
+        return not vectors.is_all(self.weight, 1)
 
     @property
     def total_weight(self) -> float:
         return float(self.weight.sum(dtype=np.float64))
 
     def take(self, rows: Integers | slice) -> "Examples":
-        return Examples(self.inputs[rows], self.target[rows], self.weight[rows], self.offset[rows])
+        weight = vectors.take(self.weight, rows)
+        offset = vectors.take(self.offset, rows)
+        return Examples(self.inputs[rows], self.target[rows], weight, offset)
 
     def with_inputs(self, inputs: Floats) -> "Examples":
-        return replace(self, inputs=inputs)
+        return Examples(inputs, self.target, self.weight, self.offset)
 
-    def split(self, width: int, cells: int = CACHE_CELLS) -> Iterator["Examples"]:
+    def split(self, width: int, cells: int) -> Iterator["Examples"]:
         """In pieces of about `cells` numbers, once each row is `width` numbers wide."""
         return map(self.take, row_slices(len(self), width, cells))
 

@@ -13,6 +13,7 @@ from app.engine.data.encoder import Encoder
 from app.engine.data.partition import Partition, PartNumbers, Parts
 from app.engine.data.table import Block, ColumnProfile, Table, join_blocks
 from app.engine.data.target import Target, TargetScale, TargetTransform
+from app.engine.numerics import vectors
 from app.engine.steps.pipeline import Pipeline
 
 # The median of this many targets sets the shift of a logarithm.
@@ -34,13 +35,15 @@ class Batch:
         return len(self.actual)
 
     def take(self, rows: Integers | slice) -> "Batch":
-        return Batch(self.features.take(rows), *(vector[rows] for vector in self._vectors))
+        return Batch(
+            self.features.take(rows), *(vectors.take(each, rows) for each in self._vectors)
+        )
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         features = join_blocks([batch.features for batch in batches])
-        vectors = zip(*(batch._vectors for batch in batches), strict=True)
-        return cls(features, *map(np.concatenate, vectors))
+        columns = zip(*(batch._vectors for batch in batches), strict=True)
+        return cls(features, *map(np.concatenate, columns))
 
     @property
     def _vectors(self) -> Sequence[Any]:
@@ -74,7 +77,7 @@ class _TableBatches:
 
     def _column(self, index: int, name: str | None, otherwise: float = np.nan) -> Floats:
         if name is None:
-            return np.full(self.table.block_sizes[index], otherwise)
+            return vectors.repeated(otherwise, self.table.block_sizes[index])
         return self.table.block(index, [name]).numbers[:, 0]
 
 

@@ -11,6 +11,7 @@ from app.engine.base import Floats, Integers
 from app.engine.data.examples import Examples
 from app.engine.data.rows import Rows
 from app.engine.monitor import Monitor
+from app.engine.numerics import vectors
 from app.engine.numerics.parallel import parallel_map
 
 CACHE_BYTES = 2**29
@@ -82,8 +83,8 @@ def _by_part(parts: Integers, examples: Examples) -> Iterator[tuple[int, Example
         examples = Examples(
             _reordered(examples.inputs, order),
             examples.target[order],
-            examples.weight[order],
-            examples.offset[order],
+            vectors.take(examples.weight, order),
+            vectors.take(examples.offset, order),
         )
     start = 0
     for part, end in enumerate(np.bincount(parts).cumsum().tolist()):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-CACHE_CELLS = 2**18
+# A megabyte. A step's input and output then fit the cache together, and their memory is reused.
+CACHE_CELLS = 2**17
 # Fewer rows at a time would spend longer in Python than in NumPy.
 FEWEST_SLICE_ROWS = 32
 

@@ -84,7 +84,8 @@ class Dense(Step):
     def apply(self, X: Floats) -> Floats:
         # `dot` starts sooner, but would copy a slice of a larger block.
         sums: Floats = X.dot(self.weights) if len(X) == 1 else X @ self.weights
-        return sums + self.bias
+        sums += self.bias
+        return sums
 
     @property
     def width(self) -> int:

@@ -6,13 +6,11 @@ from typing import Literal
 import numpy as np
 
 from app.engine.base import Array, Floats, Learned
-from app.engine.numerics.slices import CACHE_CELLS, row_slices
+from app.engine.numerics.slices import row_slices
 from app.engine.steps.step import Step
 
 KernelName = Literal["rbf", "matern", "laplace", "polynomial", "linear"]
 
-# Half of the usual, since some kernels keep a second array of distances.
-SLICE_CELLS = CACHE_CELLS // 2
 # Past this exponent a kernel value is as good as zero, and denormal numbers are slow.
 VANISHING = 100.0
 # Keeps squared norms finite.
@@ -58,7 +56,7 @@ class Kernel(Learned):
         """The kernel matrix of Z for LAPACK: column-major, and arbitrary above the diagonal."""
         lifted = self.lift(Z)
         matrix = np.empty((len(Z), len(Z)))
-        for rows in row_slices(len(Z), len(Z), SLICE_CELLS):
+        for rows in row_slices(len(Z), len(Z)):
             matrix[rows, rows.start :] = self.between(Z[rows], lifted[rows.start :])
         return matrix.T
 
@@ -97,7 +95,7 @@ class KernelSum(Step):
 
     def apply(self, X: Floats) -> Floats:
         sums = np.empty((len(X), *self.weights.shape[1:]))
-        for rows in row_slices(len(X), len(self.centres), SLICE_CELLS):
+        for rows in row_slices(len(X), len(self.centres)):
             sums[rows] = self.kernel.between(X[rows], self._lifted) @ self.weights
         return sums + self.bias
 

@@ -33,6 +33,8 @@ _FLATTEST = _f(1e-6)
 _INDEX_BITS = WORKING_ROWS - 1
 
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# For the innermost loops, where a call would count references to its arrays.
+inlined = njit(inline="always", fastmath=True, error_model="numpy")
 
 
 @compiled
@@ -49,7 +51,7 @@ def _kernel_row(z: Floats, tile: Floats, kernel: tuple[int, int], out: Floats) -
         _radial_row(code, out)
 
 
-@compiled
+@inlined
 def _squared_distances(z: Floats, tile: Floats, out: Floats) -> None:
     out[:] = 0.0
     for k in range(0, len(z), 2):  # two terms at a time halve the passes over `out`
@@ -61,7 +63,7 @@ def _squared_distances(z: Floats, tile: Floats, out: Floats) -> None:
             out[j] += a * a + b * b
 
 
-@compiled
+@inlined
 def _radial_row(code: int, values: Floats) -> None:
     """From squared distances to kernel values, in place."""
     if code == _RBF:

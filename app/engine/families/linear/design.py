@@ -16,7 +16,6 @@ from app.engine.families.estimator import Shape
 from app.engine.families.linear.moments import Factor, Moments, Summary
 from app.engine.monitor import Monitor
 from app.engine.numerics.lazy import lazy
-from app.engine.numerics.slices import CACHE_CELLS
 from app.engine.numerics.standardising import standard_unit
 from app.engine.steps.expansion import Expansion, Unexpanded
 
@@ -25,6 +24,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 SMALLEST_VARIANCE = 1e-300
 # Merging two summaries costs as much as some hundreds of rows, so each takes at least this many.
 FEWEST_SUMMARISED_ROWS = 1024
+# Beyond that, it takes as many numbers as stay in the processor's cache.
+SUMMARISED_CELLS = 2**18
 # Above this size, a summary for each part of the table costs more than a pass for each fold.
 SHARED_BYTES = 2**26
 
@@ -90,7 +91,7 @@ class _Measure(Generic[S]):
 def expanded(expansion: Expansion, examples: Examples) -> Iterator[Examples]:
     """With terms for inputs, a few at a time."""
     width = expansion.width + 1
-    for piece in examples.split(width, max(CACHE_CELLS, FEWEST_SUMMARISED_ROWS * width)):
+    for piece in examples.split(width, max(SUMMARISED_CELLS, FEWEST_SUMMARISED_ROWS * width)):
         yield piece.with_inputs(expansion.apply(piece.inputs))
 
 

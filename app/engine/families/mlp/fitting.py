@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.engine.base import Floats
 from app.engine.budget import Budget
 from app.engine.data.examples import Examples
 from app.engine.data.partition import INNER_FOLDS
@@ -92,17 +91,26 @@ class Learner:
         self.lesson = lesson
         self.trainer = Trainer(settings, lesson.scaling, lesson.error_of_mean, seed)
         self._kept = self.trainer.parameters
+        at_mean = np.zeros(len(lesson.steering))
+        self.steering_error = lesson.scaling.mean_error(lesson.steering, at_mean)
+        """As of the latest `measure`. A new network predicts the mean."""
 
     def keep(self) -> None:
         self._kept = self.trainer.parameters
 
-    def steering_scores(self) -> Floats:
-        return self.trainer.scores(self.lesson.steering.inputs)
+    def measure(self) -> None:
+        self.steering_error = self.error_on(self.lesson.steering)
+
+    def train_error(self) -> float:
+        return self.error_on(self.lesson.measured) if self.lesson.aside else self.steering_error
 
     def error_on(self, examples: Examples) -> float:
         """In the target's units."""
         scores = self.trainer.scores(examples.inputs)
-        return _finite(self.lesson.scaling.mean_error(examples, scores))
+        error = self.lesson.scaling.mean_error(examples, scores)
+        if not math.isfinite(error):
+            raise _diverged()
+        return error
 
     def network(self) -> Pipeline:
         """What was kept, from standardised inputs to scores in the target's units."""
@@ -126,17 +134,17 @@ def train_in_step(
     """Their pooled error steers them all. With rows aside they keep their best epoch."""
     lesson = learners[0].lesson
     stops_early = lesson.aside is not None
-    at_mean = [np.zeros(len(learner.lesson.steering)) for learner in learners]
     steps_per_epoch = len(lesson.learned) / settings.batch_size
-    plateau = Plateau(settings.learning_rate, steps_per_epoch, _pooled_error(learners, at_mean))
+    plateau = Plateau(settings.learning_rate, steps_per_epoch, _pooled_error(learners))
     with threadpool_limits(1, "blas"):  # the products are too small to share out
         for epoch in budget.while_time_lasts(range(settings.epochs)):
             for learner in learners:
                 stretches = learner.trainer.epoch(learner.lesson.learned, plateau.rate)
                 for done in budget.while_time_lasts(stretches):
                     monitor.advance((epoch + done) / settings.epochs)
+                learner.measure()
             after_epoch(plateau.rate)
-            plateau.observe(_pooled_error(learners, [each.steering_scores() for each in learners]))
+            plateau.observe(_pooled_error(learners))
             if plateau.is_at_best or not stops_early:
                 for learner in learners:
                     learner.keep()
@@ -145,22 +153,11 @@ def train_in_step(
     return plateau
 
 
-def _pooled_error(learners: Sequence[Learner], scores: Sequence[Floats]) -> float:
+def _pooled_error(learners: Sequence[Learner]) -> float:
     """As a share of the error of predicting the mean."""
-    total = 0.0
-    weight = 0.0
-    for learner, its_scores in zip(learners, scores, strict=True):
-        lesson = learner.lesson
-        errors = lesson.scaling.errors(lesson.steering, its_scores)
-        total += float(errors.sum()) / lesson.error_of_mean
-        weight += lesson.steering.total_weight
-    return _finite(total / weight)
-
-
-def _finite(error: float) -> float:
-    if not math.isfinite(error):
-        raise _diverged()
-    return error
+    shares = [each.steering_error / each.lesson.error_of_mean for each in learners]
+    weights = [each.lesson.steering.total_weight for each in learners]
+    return float(np.average(shares, weights=weights))
 
 
 def _diverged() -> FitFailed:

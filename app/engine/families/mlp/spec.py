@@ -229,7 +229,7 @@ class MLP(PreparedEstimator):
 def _record(learner: "Learner", watched: Examples | None, monitor: Monitor, rate: float) -> None:
     if monitor.records:
         held_error = learner.error_on(watched) if watched else None
-        monitor.record(learner.error_on(learner.lesson.measured), held_error, rate)
+        monitor.record(learner.train_error(), held_error, rate)
 
 
 def _averaged(rows: Rows, learners: Sequence["Learner"]) -> Pipeline:
