@@ -80,6 +80,11 @@ def test_searches_and_kernels_give_the_local_answer(replica, server):
         assert found == pytest.approx(outcome(server, server.train(table, "mpg", **recipe)))
 
 
+def test_auto_takes_its_rows_and_its_budget_to_other_workers(replica):
+    model = replica.train(CARS, "mpg", estimator={"kind": "auto", "time_budget": 10})
+    assert model["metrics"]["validation"]["r2"] > 0.7
+
+
 def test_a_fit_that_fails_says_why(replica):
     recipe = descent(50)
     recipe["estimator"]["solver"]["learning_rate"] = 1e3
